@@ -1,0 +1,1 @@
+"""The field of view, and the frame between a photograph and a network."""

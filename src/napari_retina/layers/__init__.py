@@ -1,0 +1,1 @@
+"""Results to napari layers and back, without Qt."""

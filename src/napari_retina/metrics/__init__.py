@@ -1,0 +1,1 @@
+"""What is measured on the vessel trees, and the catalogue that names it."""

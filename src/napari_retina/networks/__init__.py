@@ -1,0 +1,1 @@
+"""Architectures, model files and inference: the only runtime package that imports torch."""

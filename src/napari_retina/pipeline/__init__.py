@@ -1,0 +1,1 @@
+"""One photograph from start to end: grade, segment, tidy, measure, check."""

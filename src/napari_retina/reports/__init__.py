@@ -1,0 +1,1 @@
+"""Figures, the cohort page and agreement statistics."""

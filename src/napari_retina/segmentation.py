@@ -1,0 +1,22 @@
+"""The masks and the fovea of one photograph."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Point = tuple[float, float]  # (row, column)
+LAYERS = ("vessel", "artery", "vein", "disc")
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Boolean masks of the photograph's size. Artery and vein are parts of vessel, and overlap at crossings."""
+
+    vessel: np.ndarray
+    artery: np.ndarray
+    vein: np.ndarray
+    disc: np.ndarray
+    field: np.ndarray
+    fovea: Point | None = None
+    why_unclassified: str | None = None
+    """Why artery and vein were left empty, where they were."""

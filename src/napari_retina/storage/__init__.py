@@ -1,0 +1,1 @@
+"""Reading photographs and masks, and the results folder."""

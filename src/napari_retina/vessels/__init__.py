@@ -1,0 +1,1 @@
+"""From a mask to centrelines, widths and rooted trees."""

@@ -1,0 +1,1 @@
+"""The Qt widgets. They arrange and show; they do no arithmetic."""

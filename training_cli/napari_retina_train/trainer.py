@@ -1,0 +1,155 @@
+"""The training loop of the segmentation networks."""
+
+import copy
+import math
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from napari_retina.errors import RetinaError
+from napari_retina.networks.base import Segmenter
+from napari_retina.networks.cascade import CascadeNet
+from napari_retina_train.augment import augment
+from napari_retina_train.checkpoint import resume, save_checkpoint
+from napari_retina_train.crops import Windows, label_weights, read_planes, window
+from napari_retina_train.example import Example
+from napari_retina_train.losses import LOSSES, TAUGHT_BY, Batch, Logits, memory_loss
+from napari_retina_train.recipe import Recipe, Stage
+
+CHECKPOINT_SECONDS = 60
+FINAL_RATE = 1e-5
+WARM_UP_SHARE = 0.02
+
+
+def learning_rate(recipe: Recipe, stage: Stage, progress: float) -> float:
+    if recipe.schedule == "constant":
+        return stage.learning_rate
+    cosine = FINAL_RATE + (stage.learning_rate - FINAL_RATE) * (1 + math.cos(math.pi * progress)) / 2
+    return cosine * min(1, 0.1 + progress / WARM_UP_SHARE)
+
+
+class Trainer:
+    """``averaged`` is the network to save. With patience, each stage leaves its best weights there."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        network: Segmenter,
+        training: list[Example],
+        validation: list[Example],
+        device: torch.device,
+        checkpoint: Path,
+        fingerprint: str,
+    ) -> None:
+        if recipe.crop % network.stride:
+            raise RetinaError(f"The crop must be a multiple of {network.stride} for this network.")
+        if not hasattr(network, "trunk") and any(stage.train != "all" for stage in recipe.stages):
+            raise RetinaError(f'{network.architecture} has no separate trunk, so its stages must train "all".')
+        self.recipe, self.validation, self.device, self.checkpoint = recipe, validation, device, checkpoint
+        self.network = network.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.averaged, self.best = (copy.deepcopy(self.network).eval().requires_grad_(False) for _ in range(2))
+        self.labels = set().union(*(example.labels for example in training))
+        has_gaps = recipe.start and not self.labels >= TAUGHT_BY[network.architecture]
+        self.teacher = copy.deepcopy(self.averaged) if has_gaps else None
+        self.windows = Windows(training, recipe, network.size)
+        self.optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe.weight_decay, fused=True)
+        self.networks = nn.ModuleDict({"network": self.network, "averaged": self.averaged, "best": self.best})
+        self.state = resume(checkpoint, fingerprint, self.networks, self.optimiser)
+
+    def run(self, on_step: Callable[[int, float], None], on_validation: Callable[[], None]) -> None:
+        shares = np.cumsum([0, *(stage.share for stage in self.recipe.stages)])
+        bounds = np.round(shares / shares[-1] * self.recipe.steps).astype(int).tolist()
+        for stage, first, end in zip(self.recipe.stages, bounds, bounds[1:]):
+            if self.state.step < end:
+                self._run_stage(stage, range(first, end), on_step, on_validation)
+
+    def _run_stage(
+        self, stage: Stage, steps: range, on_step: Callable[[int, float], None], on_validation: Callable[[], None]
+    ) -> None:
+        state, recipe = self.state, self.recipe
+        self._freeze_for(stage)
+        interval = math.ceil(recipe.steps / recipe.validations)
+        workers = 0 if self.device.type == "cpu" else min(8, (os.cpu_count() or 1) - 1)
+        batches = DataLoader(self.windows, None, sampler=range(state.step, steps.stop), num_workers=workers)
+        losses, clock = [], time.monotonic()
+        for windows, weights, at_crossing in batches:
+            self.optimiser.param_groups[0]["lr"] = learning_rate(recipe, stage, (state.step - steps.start) / len(steps))
+            losses.append(self._step(stage, windows, weights, at_crossing))
+            state.step += 1
+            is_validating = state.step % interval == 0 or state.step == steps.stop
+            if is_validating or time.monotonic() - clock > CHECKPOINT_SECONDS:
+                state.history.append({"step": state.step, "loss": torch.stack(losses).mean().item()})
+                if not math.isfinite(state.history[-1]["loss"]):
+                    raise RetinaError("Training diverged. Lower the learning rate, and give a new --out folder.")
+                if is_validating:
+                    self._validate(stage, steps)
+                    on_validation()
+                state.seconds += time.monotonic() - clock
+                save_checkpoint(self.checkpoint, state, self.networks, self.optimiser)
+                losses, clock = [], time.monotonic()
+            on_step(state.step, state.history[-1]["loss"] if state.history else math.nan)
+            if state.step == steps.stop:
+                break
+
+    def _freeze_for(self, stage: Stage) -> None:
+        self.network.train()
+        for name, part in self.network.named_children():
+            is_trained = stage.train == "all" or (stage.train == "trunk") == (name == "trunk")
+            part.train(is_trained and not self.recipe.keep_statistics).requires_grad_(is_trained)
+
+    def _step(self, stage: Stage, windows: Tensor, weights: Tensor, at_crossing: Tensor) -> Tensor:
+        torch.manual_seed(self.recipe.seed * 1_000_003 + self.state.step)
+        windows, weights, at_crossing = (part.to(self.device) for part in (windows, weights, at_crossing))
+        batch = Batch(augment(windows, at_crossing, self.windows.crop, self.recipe.augmentation), weights)
+        logits = self._predict(self.network, batch, stage)
+        loss = LOSSES[self.network.architecture](self.network, logits, batch)
+        if self.teacher:
+            loss = loss + memory_loss(logits, self._predict(self.teacher, batch, stage), self.labels)
+        self.optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
+        self.optimiser.step()
+        decay = min(self.recipe.average, self.state.step / (self.state.step + 10))
+        for mean, now in zip(self.averaged.state_dict().values(), self.network.state_dict().values()):
+            if now.is_floating_point():
+                mean.lerp_(now, 1 - decay)
+        return loss.detach()
+
+    def _predict(self, network: Segmenter, batch: Batch, stage: Stage) -> Logits:
+        image, field = batch.image.contiguous(memory_format=torch.channels_last), batch.plane("field")
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+            if isinstance(network, CascadeNet):
+                logits = network(image.contiguous(), field, self.windows.detailed)
+            elif stage.train == "trunk":
+                logits = {"vessel": network.get_submodule("trunk")(image)}
+            else:
+                logits = network(image, field)
+        return {name: output.float() for name, output in logits.items()}
+
+    @torch.no_grad()
+    def _validate(self, stage: Stage, steps: range) -> None:
+        """Record the loss on whole validation photographs, and end the stage when patience runs out."""
+        if not self.validation:
+            return
+        state, size, losses = self.state, self.network.size, []
+        for example in self.validation:
+            planes = window(read_planes(example, size), 0, 0, size)[None].to(self.device) / 255
+            planes[:, 3] = planes[:, 3] > 0.5
+            batch = Batch(planes, torch.tensor([label_weights(example, self.recipe)], device=self.device))
+            logits = self._predict(self.averaged, batch, stage)
+            losses.append(LOSSES[self.network.architecture](self.averaged, logits, batch).item())
+        loss = state.history[-1]["validation_loss"] = float(np.mean(losses))
+        state.validations_since_best += 1
+        if loss < state.best_loss:
+            state.best_loss, state.validations_since_best = loss, 0
+            self.best.load_state_dict(self.averaged.state_dict())
+        if self.recipe.patience and (state.validations_since_best >= self.recipe.patience or state.step == steps.stop):
+            state.step, state.best_loss = steps.stop, math.inf
+            for network in (self.network, self.averaged):
+                network.load_state_dict(self.best.state_dict())
