@@ -1,7 +1,6 @@
 """Draw each step's windows from the examples. A step's draw depends only on its number, so a run can resume."""
 
 from collections import Counter
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -17,7 +16,6 @@ from napari_retina_train.recipe import Recipe
 PLANES = ("red", "green", "blue", "field", "vessel", "artery", "vein", "classified", "disc", "fovea")
 LABELS = ("vessel", "classes", "disc", "fovea")
 FOVEA_SIGMA = 0.02  # of the square's side
-CACHED_SQUARES = 96  # bounds memory, however many examples there are
 COARSE = 4
 
 
@@ -65,20 +63,26 @@ class Windows(Dataset):
         pools = ((rest, recipe.batch), (landmarks, recipe.landmark_batch))
         self.pools = [(pool, self._odds(pool), count) for pool, count in pools if pool]
         self.detailed = self.pools[0][2]
+        self.cache: dict[Example, dict[str, np.ndarray]] = {}
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
         random = np.random.default_rng([self.recipe.seed, step])
         windows, weights, at_crossing = [], [], []
-        for rank, (pool, odds, count) in enumerate(self.pools):
+        for pool, odds, count in self.pools:
             for index in random.choice(len(pool), count, p=odds):
-                # The second pool is large and rarely repeats, so it would only push the first out of the cache.
-                planes = (read_planes if rank else _cached_planes)(pool[index], self.size)
+                planes = self._planes(pool[index])
                 centre, is_crossing = self._centre(planes, random)
                 top, left = (centre - self.side // 2).tolist()
                 windows.append(window(planes, top, left, self.side))
                 weights.append(label_weights(pool[index], self.recipe))
                 at_crossing.append(is_crossing)
         return torch.stack(windows), torch.tensor(weights), torch.tensor(at_crossing)
+
+    def _planes(self, example: Example) -> dict[str, np.ndarray]:
+        planes = self.cache.get(example) or read_planes(example, self.size)
+        if len(self.cache) < self.recipe.cached_photographs:
+            self.cache[example] = planes
+        return planes
 
     def _odds(self, pool: list[Example]) -> np.ndarray:
         counts = Counter(example.dataset for example in pool)
@@ -98,6 +102,3 @@ class Windows(Dataset):
         centre = centre + random.integers(-self.crop // 3, self.crop // 3 + 1, 2)
         overhang = 0 if self.crop == self.size else self.crop // 8
         return centre.clip(self.crop // 2 - overhang, self.size - self.crop // 2 + overhang), False
-
-
-_cached_planes = lru_cache(CACHED_SQUARES)(read_planes)

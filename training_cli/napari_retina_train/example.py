@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_retina.errors import RetinaError
+from napari_retina.quality import GRADES
 from napari_retina.segmentation import Point
 from napari_retina.storage.masks import read_classes, read_mask, require_same_size
 from napari_retina.storage.photographs import read_photograph
@@ -25,9 +26,9 @@ class Example:
 
     @property
     def labels(self) -> set[str]:
-        """Which of vessel, classes, disc and fovea it can teach."""
+        """Which of vessel, classes, disc, fovea and quality it can teach."""
         named = {"classes" if name in ("av", "artery", "vein") else name for name in self.masks}
-        return (named | ({"fovea"} if self.fovea else set())) - {"field"}
+        return (named - {"field"}) | {name for name in ("fovea", "quality") if getattr(self, name)}
 
     def read(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The photograph and its masks. With classes comes ``uncertain``: vessel pixels that have none."""
@@ -40,6 +41,8 @@ class Example:
             raise RetinaError(f"{self.masks['vessel'].name} marks most of the picture as vessel. Is it inverted?")
         if self.fovea and not all(0 <= at < side for at, side in zip(self.fovea, rgb.shape)):
             raise RetinaError(f"The fovea given for {self.image.name} lies outside the picture.")
+        if self.quality not in ("", *GRADES):
+            raise RetinaError(f"The quality of {self.image.name} is {self.quality!r}, not good, usable or reject.")
         drawn = classes.pop("vessel", masks.get("vessel"))
         masks |= classes
         if "artery" in masks and drawn is not None:

@@ -61,6 +61,10 @@ class Recipe(Strict):
     """The decay of a running average of the weights, which is what gets saved."""
     keep_statistics: bool = False
     """Leave batch norm's statistics as they are, as suits a few new photographs."""
+    half_precision_on_cpu: bool = False
+    """Nearly twice as fast on a CPU with bfloat16 instructions, and far slower on one without."""
+    cached_photographs: NonNegativeInt = 96
+    """How many stay decoded, at up to 10 MB each. This bounds memory, however many examples there are."""
     augmentation: Augmentation = Augmentation()
     shares: dict[str, NonNegativeFloat] = {}
     """How often each data set is drawn. One that is not named counts 1."""

@@ -123,7 +123,8 @@ class Trainer:
 
     def _predict(self, network: Segmenter, batch: Batch, stage: Stage) -> Logits:
         image, field = batch.image.contiguous(memory_format=torch.channels_last), batch.plane("field")
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+        is_half = self.device.type == "cuda" or (self.device.type == "cpu" and self.recipe.half_precision_on_cpu)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=is_half):
             if isinstance(network, CascadeNet):
                 logits = network(image.contiguous(), field, self.windows.detailed)
             elif stage.train == "trunk":

@@ -11,13 +11,14 @@ from safetensors.torch import save
 from napari_retina.errors import RetinaError
 from napari_retina.networks.base import Network
 from napari_retina.networks.cascade import CascadeNet
+from napari_retina.networks.grader import Grader
 from napari_retina.networks.msfe_dr import UNetMsfeDr
 from napari_retina.networks.rmhas import RmhasNet
 
 FORMAT_VERSION = 1
 METADATA_KEY = "napari-retina"
 ARCHITECTURES: dict[str, type[Network]] = {
-    kind.architecture: kind for kind in (CascadeNet, UNetMsfeDr, RmhasNet)
+    kind.architecture: kind for kind in (CascadeNet, UNetMsfeDr, RmhasNet, Grader)
 }
 
 

@@ -1,0 +1,44 @@
+"""Turn a network's disc and fovea maps into one filled region and one point, or into nothing."""
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from napari_retina.imaging.frame import Frame
+from napari_retina.segmentation import Point
+
+MAP_SIDE = 512
+MIN_DISC_DIAMETER = 0.045  # of the field's
+MIN_DISC_CONFIDENCE = 0.8  # the mean probability inside it
+MIN_FOVEA_PEAK = 0.2
+
+
+def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray:
+    inside = frame.mask_to_square(field, MAP_SIDE) > 0
+    probability = expit(cv2.resize(logits, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_CUBIC)) * inside
+    count, regions = cv2.connectedComponents((probability > 0.5).view(np.uint8))
+    if count == 1:
+        return np.zeros_like(field)
+    found = regions > 0
+    region = regions == np.bincount(regions[found], probability[found] ** 4).argmax()
+    too_small = region.sum() < np.pi * (MIN_DISC_DIAMETER * MAP_SIDE / 2) ** 2
+    if too_small or probability[region].mean() < MIN_DISC_CONFIDENCE:
+        return np.zeros_like(field)
+    # A disc is convex: its hull closes the notches that vessels leave in its rim.
+    hull = cv2.fillConvexPoly(np.zeros(region.shape, np.uint8), cv2.convexHull(cv2.findNonZero(region.view(np.uint8))), 255)
+    return (frame.to_photograph(cv2.GaussianBlur(hull, (0, 0), 1)) > 127) & field
+
+
+def find_fovea(logits: np.ndarray, frame: Frame, field: np.ndarray) -> Point | None:
+    side = len(logits)
+    heat = expit(logits)
+    row, column = np.unravel_index(heat.argmax(), heat.shape)
+    rows, columns = np.ogrid[:side, :side]
+    near = np.hypot(rows - row, columns - column) < 0.04 * side
+    weights = np.maximum(heat - heat.max() / 2, 0) * near
+    # A peak at the rim is the flank of a fovea that lies beyond it.
+    in_view = frame.mask_to_square(field, side)[np.hypot(rows - row, columns - column) < 0.025 * side].min() > 127
+    if heat.max() < MIN_FOVEA_PEAK or not in_view or min(row, column, side - 1 - row, side - 1 - column) < 0.025 * side:
+        return None
+    centre = float((weights * rows).sum() / weights.sum()), float((weights * columns).sum() / weights.sum())
+    return frame.point_to_photograph(centre, side)

@@ -1,0 +1,89 @@
+"""From a photograph to its masks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from napari_retina.imaging.field import find_field
+from napari_retina.imaging.frame import Frame
+from napari_retina.networks.shipped import SEGMENTATION_MODEL
+from napari_retina.pipeline.classes import settle_classes
+from napari_retina.pipeline.landmarks import find_disc, find_fovea
+from napari_retina.segmentation import Segmentation
+from napari_retina.storage.photographs import as_rgb
+
+VESSELS_ONLY = "the model gives vessels only, without artery and vein"
+NO_COLOUR = "arteries cannot be told from veins reliably in a greyscale or red-free photograph"
+MIN_COLOURFULNESS = 0.01
+
+
+class Model(Protocol):
+    """A network that runs here or in another process."""
+
+    size: int
+
+    def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A network's logits, in its own square."""
+
+    logits: dict[str, np.ndarray]
+    frame: Frame
+    field: np.ndarray
+
+    def probability(self, name: str) -> np.ndarray:
+        """At the photograph's size, and zero outside the field."""
+        return self.frame.to_photograph(expit(self.logits[name])) * self.field
+
+
+def segment(rgb: np.ndarray, model: str | Path | Model | None = None, device: str | None = None) -> Segmentation:
+    """Vessel, artery, vein and disc masks, the field of view and the fovea, in the photograph's own pixels."""
+    rgb = as_rgb(rgb)
+    return segment_field(rgb, find_field(rgb), open_model(model, device))
+
+
+def open_model(model: str | Path | Model | None, device: str | None) -> Model:
+    if callable(model):
+        return model
+    from napari_retina.networks.inference import load_runner
+
+    return load_runner(Path(model or SEGMENTATION_MODEL), device)
+
+
+def segment_field(rgb: np.ndarray, field: np.ndarray, model: Model) -> Segmentation:
+    return to_masks(predict(rgb, field, model), with_classes=has_colour(rgb, field))
+
+
+def predict(rgb: np.ndarray, field: np.ndarray, model: Model) -> Prediction:
+    frame = Frame.around(field)
+    aperture = cv2.threshold(frame.mask_to_square(field, model.size), 127, 255, cv2.THRESH_BINARY)[1]
+    return Prediction(model(frame.to_square(rgb, model.size), aperture), frame, field)
+
+
+def to_masks(prediction: Prediction, with_classes: bool = True) -> Segmentation:
+    logits, frame, field = prediction.logits, prediction.frame, prediction.field
+    likely = cv2.convertScaleAbs(0.5 + 0.5 * np.tanh(logits["vessel"] / 2), alpha=255)
+    vessel = (frame.to_photograph(likely) > 127) & field
+    disc = find_disc(logits["disc"], frame, field) if "disc" in logits else np.zeros_like(field)
+    fovea = find_fovea(logits["fovea"], frame, field) if "fovea" in logits else None
+    if "artery" not in logits or not with_classes:
+        why = NO_COLOUR if "artery" in logits else VESSELS_ONLY
+        return Segmentation(vessel, np.zeros_like(field), np.zeros_like(field), disc, field, fovea, why)
+    on_disc = frame.mask_to_square(disc, len(likely)) > 127
+    only_artery, only_vein = settle_classes(likely > 127, logits["artery"], logits["vein"], on_disc)
+    artery, vein = (vessel & (frame.to_photograph(other) < 160) for other in (only_vein, only_artery))
+    return Segmentation(vessel, artery, vein, disc, field, fovea)
+
+
+def has_colour(rgb: np.ndarray, field: np.ndarray) -> bool:
+    """False for greyscale, and for one channel shown in a tint, whose channels all rise and fall together."""
+    step = max(max(field.shape) // 128, 1)
+    pixels = rgb[::step, ::step][field[::step, ::step]].astype(float)
+    strengths = np.linalg.svd(pixels, compute_uv=False)
+    return bool(len(strengths) == 3 and strengths[1] > MIN_COLOURFULNESS * strengths[0])
