@@ -1,6 +1,6 @@
 """The masks and the fovea of one photograph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,3 +20,10 @@ class Segmentation:
     fovea: Point | None = None
     why_unclassified: str | None = None
     """Why artery and vein were left empty, where they were."""
+    left_out: tuple[Point, ...] = ()
+    """Points on the trunks that a grader leaves out of CRAE and CRVE."""
+
+    def repaired(self) -> "Segmentation":
+        """Vessel gains every artery and vein pixel, and nothing outside the field counts."""
+        artery, vein = self.artery & self.field, self.vein & self.field
+        return replace(self, vessel=(self.vessel & self.field) | artery | vein, artery=artery, vein=vein)

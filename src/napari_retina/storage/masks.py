@@ -28,7 +28,7 @@ def as_mask(array: np.ndarray, name: str) -> np.ndarray:
     if pixels.ndim == 3:
         pixels = pixels.max(2)
     if pixels.dtype == bool:
-        return np.ascontiguousarray(pixels)
+        return np.ascontiguousarray(pixels.view(np.uint8) != 0)  # Pillow stores True as 255, which OpenCV would see
     highest = pixels.max()
     if pixels.dtype.kind == "f":
         is_soft = highest <= 1

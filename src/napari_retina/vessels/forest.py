@@ -1,0 +1,121 @@
+"""One class's vessels as rooted trees of segments: the entry to this package."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_retina.errors import Unmeasurable
+from napari_retina.vessels.centrelines import Centrelines, Surroundings, refine
+from napari_retina.vessels.crossings import mark_blobs, resolve_crossings
+from napari_retina.vessels.disc import Disc
+from napari_retina.vessels.ends import EndFit
+from napari_retina.vessels.gaps import bridge_gaps
+from napari_retina.vessels.polylines import Polylines
+from napari_retina.vessels.rooting import grow_trees
+from napari_retina.vessels.skeleton import Skeleton
+from napari_retina.vessels.sketch import Sketch
+from napari_retina.vessels.spurs import prune_spurs
+
+MAX_NODES = 8000  # a retina has about a tenth of this
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Arrays have an entry for each segment, parents first. Lines run away from the root."""
+
+    lines: Polylines
+    widths: np.ndarray
+    """For each point of the lines; NaN where no width can be taken."""
+    parents: np.ndarray
+    """-1 for a root."""
+    reaches_disc: np.ndarray
+    ends_at_other_class: np.ndarray
+    head: EndFit
+    tail: EndFit
+
+    @cached_property
+    def daughters(self) -> list[list[int]]:
+        """One after a crossing, two or more after a fork."""
+        daughters: list[list[int]] = [[] for _ in self.parents]
+        for segment, parent in enumerate(self.parents.tolist()):
+            if parent >= 0:
+                daughters[parent].append(segment)
+        return daughters
+
+    @cached_property
+    def daughter_counts(self) -> np.ndarray:
+        return np.bincount(self.parents[self.parents >= 0], minlength=len(self.parents))
+
+    def orders(self) -> np.ndarray:
+        orders = [1] * len(self.parents)
+        for segment, daughters in enumerate(self.daughters):
+            for daughter in daughters:
+                orders[daughter] = orders[segment] + (len(daughters) > 1)
+        return np.where(self.reaches_disc, orders, np.nan)
+
+    def strahler_orders(self) -> np.ndarray:
+        orders = [1] * len(self.parents)
+        for segment in reversed(range(len(orders))):
+            if below := [orders[daughter] for daughter in self.daughters[segment]]:
+                orders[segment] = max(below) + (below.count(max(below)) > 1)
+        return np.array(orders, float)
+
+    def downstream(self, segment: int) -> list[int]:
+        """The segment and all that it feeds."""
+        found = [segment]
+        for member in found:
+            found += self.daughters[member]
+        return found
+
+
+def draw_sketch(skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale: float) -> Sketch:
+    """The undirected graph outside the disc, without spurs, gaps and crossings."""
+    outside = abs(skeleton.places - disc.centre) >= disc.radius if disc else slice(None)
+    sketch = Sketch(skeleton.places[outside], skeleton.posed[outside], skeleton.radii[outside])
+    prune_spurs(sketch, disc)
+    if len(sketch.arms) > MAX_NODES:
+        raise Unmeasurable(f"the mask has over {MAX_NODES} ends and junctions, which is noise and no vessel tree")
+    bridge_gaps(sketch, vessel, disc, scale)
+    mark_blobs(sketch)
+    resolve_crossings(sketch)
+    for node in sketch.nodes(1, 1):
+        for arm in list(sketch.arms.get(node, ())):  # a piece no longer than it is wide is a blot
+            if sketch.degree(arm.path[-1]) == 1 and len(arm.path) < sketch.radii[arm.path[len(arm.path) // 2]] + 2:
+                sketch.remove(arm)
+    return sketch
+
+
+def grow_forest(skeleton: Skeleton, image: np.ndarray, around: Surroundings) -> Forest | None:
+    """None where the mask holds nothing long enough to be a vessel."""
+    sketch = draw_sketch(skeleton, around.vessel, around.disc, around.scale)
+    branches = grow_trees(sketch, around.disc)
+    if not branches:
+        return None
+    parents, reaches_disc = np.array([(branch.parent, branch.reaches_disc) for branch in branches]).T
+    return _split_at_crossings(refine(sketch, branches, image, around), parents, reaches_disc > 0)
+
+
+def _split_at_crossings(found: Centrelines, parents: np.ndarray, reaches_disc: np.ndarray) -> Forest:
+    lines = found.lines
+    crossed = found.in_own_crossing | found.in_other_class
+    crossed[lines.first] = crossed[lines.last] = False
+    starts, stops = np.flatnonzero(np.diff(crossed, prepend=False, append=False)).reshape(-1, 2).T
+    cuts = (starts + stops - 1) // 2
+    # A tip that ends under another vessel does not cross it.
+    is_tip = ~np.isin(lines.owner[cuts], parents)
+    cuts = cuts[~(is_tip & (stops == lines.last[lines.owner[cuts]]) & found.in_other_class[stops])]
+    firsts, lasts = np.sort(np.concatenate([lines.first, cuts])), np.sort(np.concatenate([lines.last, cuts]))
+    points = np.sort(np.concatenate([np.arange(len(crossed)), cuts]))
+    branch = lines.owner[firsts]
+    last_segment = np.searchsorted(branch, np.arange(len(parents)), side="right") - 1
+    fed_by = np.where(parents >= 0, last_segment[parents], -1)[branch]
+    return Forest(
+        lines=Polylines(lines.places[points], lasts - firsts + 1),
+        widths=found.widths[points],
+        parents=np.where(firsts == lines.first[branch], fed_by, np.arange(len(branch)) - 1),
+        reaches_disc=reaches_disc[branch],
+        ends_at_other_class=(lasts != lines.last[branch]) & found.in_other_class[lasts],
+        head=found.head[branch],
+        tail=found.tail[branch],
+    )
