@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from napari_retina.errors import RetinaError
 from napari_retina.settings import USUAL_DISC_UM, Settings
 from napari_retina.vessels.disc import Disc
 
 PLAUSIBLE_FIELD_MM = (3, 30)  # a 45° photograph spans about 13 mm
+PLAUSIBLE_PIXEL_UM = (0.5, 100)
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,12 @@ def doubt_about(microns_per_pixel: float, field_px: float) -> str:
         f"{microns_per_pixel:g} µm a pixel would make this photograph {field_mm:.4g} mm wide, where 5 to 20 mm is "
         "usual. Is the unit right?"
     )
+
+
+def require_plausible(microns_per_pixel: float, where: str) -> float:
+    """For a size that is typed before any photograph is seen."""
+    if not PLAUSIBLE_PIXEL_UM[0] <= microns_per_pixel <= PLAUSIBLE_PIXEL_UM[1]:
+        raise RetinaError(
+            f"{where}: a pixel of {microns_per_pixel:g} µm is implausible; fundus cameras have 2 to 30. Is the unit right?"
+        )
+    return microns_per_pixel

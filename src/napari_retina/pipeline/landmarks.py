@@ -11,6 +11,7 @@ MAP_SIDE = 512
 MIN_DISC_DIAMETER = 0.045  # of the field's
 MIN_DISC_CONFIDENCE = 0.8  # the mean probability inside it
 MIN_FOVEA_PEAK = 0.2
+FOVEA_FROM_DISC = (1.5, 5)  # disc diameters; 2.7 is usual
 
 
 def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray:
@@ -29,11 +30,15 @@ def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray
     return (frame.to_photograph(cv2.GaussianBlur(hull, (0, 0), 1)) > 127) & field
 
 
-def find_fovea(logits: np.ndarray, frame: Frame, field: np.ndarray) -> Point | None:
+def find_fovea(logits: np.ndarray, frame: Frame, field: np.ndarray, disc: np.ndarray) -> Point | None:
     side = len(logits)
     heat = expit(logits)
-    row, column = np.unravel_index(heat.argmax(), heat.shape)
     rows, columns = np.ogrid[:side, :side]
+    moments = cv2.moments(frame.mask_to_square(disc, side) / 255)
+    if area := moments["m00"]:
+        away = np.hypot(rows - moments["m01"] / area, columns - moments["m10"] / area) / (4 * area / np.pi) ** 0.5
+        heat *= (away > FOVEA_FROM_DISC[0]) & (away < FOVEA_FROM_DISC[1])
+    row, column = np.unravel_index(heat.argmax(), heat.shape)
     near = np.hypot(rows - row, columns - column) < 0.04 * side
     weights = np.maximum(heat - heat.max() / 2, 0) * near
     # A peak at the rim is the flank of a fovea that lies beyond it.

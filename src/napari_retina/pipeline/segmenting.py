@@ -71,7 +71,7 @@ def to_masks(prediction: Prediction, with_classes: bool = True) -> Segmentation:
     likely = cv2.convertScaleAbs(0.5 + 0.5 * np.tanh(logits["vessel"] / 2), alpha=255)
     vessel = (frame.to_photograph(likely) > 127) & field
     disc = find_disc(logits["disc"], frame, field) if "disc" in logits else np.zeros_like(field)
-    fovea = find_fovea(logits["fovea"], frame, field) if "fovea" in logits else None
+    fovea = find_fovea(logits["fovea"], frame, field, disc) if "fovea" in logits else None
     if "artery" not in logits or not with_classes:
         why = NO_COLOUR if "artery" in logits else VESSELS_ONLY
         return Segmentation(vessel, np.zeros_like(field), np.zeros_like(field), disc, field, fovea, why)

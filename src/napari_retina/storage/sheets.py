@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
@@ -32,7 +33,7 @@ def read_sheet(path: Path, key_columns: Collection[str]) -> pd.DataFrame:
         try:
             for row in reader:
                 if any(column_key(cell) in key_columns for cell in row):
-                    return _table(path, row, {reader.line_num: cells for cells in reader if "".join(cells).strip()})
+                    return _table(path, row, {reader.line_num: line for line in reader if "".join(line).strip()})
         except csv.Error as error:
             raise RetinaError(f"{path.name}, line {reader.line_num}: {error}.") from None
     raise RetinaError(f"{path.name} has no column named {' or '.join(map(repr, key_columns))}.")
@@ -53,14 +54,26 @@ def as_text(cell: object) -> object:
     return cell if cell[1:].replace(",", ".").replace(".", "", 1).isdigit() and cell[0] in "+-" else f"'{cell}"
 
 
-def guarded(table: pd.DataFrame) -> pd.DataFrame:
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    return table.assign(**{name: texts[name].map(as_text) for name in texts}).rename(columns=as_text)
+def write_rows(file: IO[str], header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    writer = csv.writer(file)
+    writer.writerow(map(as_text, header))
+    writer.writerows(map(cells, rows))
+
+
+def cells(row: Iterable[object]) -> list[object]:
+    """NaN is the one number that differs from itself."""
+    return [(f"{cell:.8g}" if cell == cell else "") if isinstance(cell, float) else as_text(cell) for cell in row]
+
+
+def sheet_bytes(table: pd.DataFrame) -> bytes:
+    text = io.StringIO()
+    write_rows(text, table.columns, zip(*(column.tolist() for _, column in table.items())))
+    return text.getvalue().encode(ENCODING, "replace")
 
 
 def write_sheet(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as draft:
-        guarded(table).to_csv(draft, index=False, encoding=ENCODING, errors="replace", float_format="%.8g")
+        draft.write_bytes(sheet_bytes(table))
 
 
 def _table(path: Path, header: list[str], rows: dict[int, list[str]]) -> pd.DataFrame:
@@ -68,8 +81,8 @@ def _table(path: Path, header: list[str], rows: dict[int, list[str]]) -> pd.Data
     keys = [column_key(name) for name in names.values()]
     if repeated := [key for key in keys if keys.count(key) > 1]:
         raise RetinaError(f"{path.name} has two columns named {repeated[0]!r}.")
-    for line, cells in rows.items():
-        if stray := [cell for position, cell in enumerate(cells) if cell.strip() and position not in names]:
+    for line, row in rows.items():
+        if stray := [cell for position, cell in enumerate(row) if cell.strip() and position not in names]:
             raise RetinaError(f"{path.name}, line {line}: {stray[0]!r} stands in a column without a heading.")
-    body = [[cells[at].strip() if at < len(cells) else "" for at in names] for cells in rows.values()]
+    body = [[row[at].strip() if at < len(row) else "" for at in names] for row in rows.values()]
     return pd.DataFrame(body, index=list(rows), columns=list(names.values()), dtype=object)

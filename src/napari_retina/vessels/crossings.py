@@ -80,6 +80,7 @@ def _uncross(sketch: Sketch, node: int, other: int) -> None:
     a, b, c, d = _best_pairing(sketch, arms, 3 if node == other else 2)[1]
     for arm in arms:
         sketch.mark(arm, sketch.radii[arm.path[0]], Mark.CROSSING)
+    sketch.crossings.append((arms[a].path[1], arms[c].path[1]))
     if node != other:
         sketch.remove(links[0])
     # Joining the first pair may rebuild an arm of the second, so arms are found again by their first points.

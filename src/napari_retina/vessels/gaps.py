@@ -12,7 +12,7 @@ from napari_retina.vessels.sketch import Arm, Mark, Sketch
 
 # A gap's open length is what no vessel of any class covers. Shares are of the field's diameter.
 OPEN_SHARE, OPEN_WIDTHS, OPEN_PX = 0.01, 1.5, 5
-COVERED_SHARE = 0.04
+COVERED_SHARE = 0.07
 MAX_BEND = np.radians(42)
 MAX_WIDTH_RATIO = 2.2
 PROBES = np.linspace(0, 1, 26)[1:-1]

@@ -47,6 +47,8 @@ class Sketch:
         self.radii: list[float] = radii.tolist()
         self.marks = [Mark.CLEAR.value] * len(places)
         self.arms: dict[int, list[Arm]] = defaultdict(list)
+        self.crossings: list[tuple[int, int]] = []
+        """For each crossing that was resolved, a point on each of its two vessels."""
         for path in _chains(posed):
             self.add(path)
 

@@ -1,0 +1,4 @@
+from napari_retina.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="napari-retina")
