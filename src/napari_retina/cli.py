@@ -51,6 +51,7 @@ def analyse(
     parquet: Parquet = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    count_aloud: Annotated[bool, typer.Option(hidden=True, help="Print progress for the Review widget.")] = False,
 ) -> None:
     """Grade, segment, measure and check photographs."""
     from napari_retina.cohort.jobs import list_jobs
@@ -61,7 +62,7 @@ def analyse(
             raise RetinaError("Give photographs, a folder or a CSV list; or --sample to try it out.")
         settings = _settings(microns_per_pixel, calibrate_by_disc, min_zone_coverage)
         plan = plan_analysis(out, settings, model, grader, device, _illustrator(figures))
-        _run(*list_jobs((inputs or []) + [sample_path()] * sample), plan, workers, scheduler, parquet)
+        _run(*list_jobs((inputs or []) + [sample_path()] * sample), plan, workers, scheduler, parquet, count_aloud)
 
 
 @app.command()
@@ -131,14 +132,20 @@ def _illustrator(is_wanted: bool) -> "Illustrator | None":
 
 
 def _run(
-    jobs: "list[Job]", strays: list[Path], plan: "Plan", workers: int | None, scheduler: str | None, parquet: bool
+    jobs: "list[Job]", strays: list[Path], plan: "Plan", workers: int | None, scheduler: str | None, parquet: bool, count_aloud: bool = False
 ) -> None:
     from napari_retina.cohort.running import run_cohort
     from napari_retina.reports.cohort_page import PAGE, write_cohort_page
 
     with progress_bar() as progress:
         task = progress.add_task("Photographs", total=len(jobs))
-        tally = run_cohort(jobs, plan, lambda done, _: progress.update(task, completed=done), workers, scheduler, parquet)
+
+        def show(done: int, total: int) -> None:
+            progress.update(task, completed=done)
+            if count_aloud:
+                typer.echo(f"{done}/{total}")
+
+        tally = run_cohort(jobs, plan, show, workers, scheduler, parquet)
     write_cohort_page(plan.folder, tally.notices)
     if strays:
         typer.echo(f"Files that are no pictures were passed over: {len(strays)}, such as {strays[0].name}.")

@@ -27,3 +27,8 @@ class Segmentation:
         """Vessel gains every artery and vein pixel, and nothing outside the field counts."""
         artery, vein = self.artery & self.field, self.vein & self.field
         return replace(self, vessel=(self.vessel & self.field) | artery | vein, artery=artery, vein=vein)
+
+    def differences(self, other: "Segmentation") -> list[str]:
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in LAYERS}
+        changed = [name for name, (ours, theirs) in pairs.items() if not (ours is theirs or np.array_equal(ours, theirs))]
+        return changed + ["fovea"] * (self.fovea != other.fovea) + ["trunks"] * (self.left_out != other.left_out)

@@ -13,7 +13,7 @@ class Settings:
     """The size of a pixel on the retina. It takes precedence over a size read from the file."""
     calibrate_by_disc: bool = False
     """Where no pixel size is known, take the disc to be 1800 µm wide."""
-    min_zone_coverage: float = 0.75
+    min_zone_coverage: float = 0.8
     """Below this share of directions in view, a zone's values are missing."""
     min_segment_share: float = 10 / 512
     """Shorter segments, as a share of the field's diameter, are left out of the tables."""

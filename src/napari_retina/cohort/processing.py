@@ -21,7 +21,7 @@ from napari_retina.pipeline.analysis import examine, quality_exclusions
 from napari_retina.pipeline.measuring import gather_masks
 from napari_retina.pipeline.segmenting import Model, open_model
 from napari_retina.quality import Quality
-from napari_retina.segmentation import LAYERS, Segmentation
+from napari_retina.segmentation import Segmentation
 from napari_retina.settings import Settings
 from napari_retina.storage.photographs import read_photograph
 from napari_retina.storage.pictures import Picture
@@ -106,7 +106,7 @@ def store(
     """Measure the masks that count, corrected or not, and write all that follows from them."""
     review_hash, review, masks = entry.review_hash(), entry.review(), entry.reviewed_masks(automatic)
     measurements = measure_masks(masks, *settings_of(record, review))
-    corrected = differences(automatic, masks)
+    corrected = masks.differences(automatic)
     # Accepting one model's masks says nothing about another's.
     has_lapsed = review.verdict == ACCEPTED and not entry.has_corrections() and review.model != record.method["model"]
     verdict = "" if has_lapsed else review.verdict
@@ -142,13 +142,6 @@ def settings_of(record: Record, review: Review) -> tuple[Settings, Calibration]:
     layer = review.layer_microns_per_pixel
     found = Calibration(layer, "layer") if layer else Calibration(record.file_microns_per_pixel, "file")
     return Settings(**(record.method["settings"] | listed | review.settings)), found
-
-
-def differences(automatic: Segmentation, masks: Segmentation) -> list[str]:
-    if masks is automatic:
-        return []
-    changed = [name for name in LAYERS if not np.array_equal(getattr(automatic, name), getattr(masks, name))]
-    return changed + ["fovea"] * (masks.fovea != automatic.fovea) + ["trunks"] * bool(masks.left_out)
 
 
 def hash_pixels(rgb: np.ndarray) -> str:

@@ -19,6 +19,7 @@ from napari_retina.storage.photographs import as_rgb
 VESSELS_ONLY = "the model gives vessels only, without artery and vein"
 NO_COLOUR = "arteries cannot be told from veins reliably in a greyscale or red-free photograph"
 MIN_COLOURFULNESS = 0.01
+SPECK_SHARE = 1 / 80  # of the field's diameter
 
 
 class Model(Protocol):
@@ -69,6 +70,7 @@ def predict(rgb: np.ndarray, field: np.ndarray, model: Model) -> Prediction:
 def to_masks(prediction: Prediction, with_classes: bool = True) -> Segmentation:
     logits, frame, field = prediction.logits, prediction.frame, prediction.field
     likely = cv2.convertScaleAbs(0.5 + 0.5 * np.tanh(logits["vessel"] / 2), alpha=255)
+    _erase_specks(likely)
     vessel = (frame.to_photograph(likely) > 127) & field
     disc = find_disc(logits["disc"], frame, field) if "disc" in logits else np.zeros_like(field)
     fovea = find_fovea(logits["fovea"], frame, field, disc) if "fovea" in logits else None
@@ -79,6 +81,12 @@ def to_masks(prediction: Prediction, with_classes: bool = True) -> Segmentation:
     only_artery, only_vein = settle_classes(likely > 127, logits["artery"], logits["vein"], on_disc)
     artery, vein = (vessel & (frame.to_photograph(other) < 160) for other in (only_vein, only_artery))
     return Segmentation(vessel, artery, vein, disc, field, fovea)
+
+
+def _erase_specks(likely: np.ndarray) -> None:
+    for outline in cv2.findContours(likely >> 7, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        if np.hypot(*cv2.boundingRect(outline)[2:]) < SPECK_SHARE * len(likely):
+            cv2.fillPoly(likely, [outline], 0)
 
 
 def has_colour(rgb: np.ndarray, field: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -146,6 +146,10 @@ def with_choices(masks: Mapping[str, np.ndarray], review: Review, why_unclassifi
         why_unclassified=None if has_classes else why_unclassified,
         left_out=tuple((row, column) for row, column in review.left_out),
     ).repaired()
+
+
+def choices_of(masks: Segmentation, review: Review) -> Review:
+    return replace(review, fovea=list(masks.fovea) if masks.fovea else None, left_out=list(map(list, masks.left_out)))
 
 
 def read_masks(files: Mapping[str, Path]) -> dict[str, np.ndarray]:

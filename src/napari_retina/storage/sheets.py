@@ -4,7 +4,6 @@ import csv
 import io
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
 
@@ -54,21 +53,19 @@ def as_text(cell: object) -> object:
     return cell if cell[1:].replace(",", ".").replace(".", "", 1).isdigit() and cell[0] in "+-" else f"'{cell}"
 
 
-def write_rows(file: IO[str], header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(file)
-    writer.writerow(map(as_text, header))
-    writer.writerows(map(cells, rows))
-
-
 def cells(row: Iterable[object]) -> list[object]:
     """NaN is the one number that differs from itself."""
     return [(f"{cell:.8g}" if cell == cell else "") if isinstance(cell, float) else as_text(cell) for cell in row]
 
 
+def sheet_text(table: pd.DataFrame, delimiter: str = ",") -> str:
+    rows = zip(*(column.tolist() for _, column in table.items()))
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(map(cells, [table.columns, *rows]))
+    return text.getvalue()
+
+
 def sheet_bytes(table: pd.DataFrame) -> bytes:
-    text = io.StringIO()
-    write_rows(text, table.columns, zip(*(column.tolist() for _, column in table.items())))
-    return text.getvalue().encode(ENCODING, "replace")
+    return sheet_text(table).encode(ENCODING, "replace")
 
 
 def write_sheet(table: pd.DataFrame, path: Path) -> None:
