@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from corpus import examples, manual_masks
 
 import napari_retina as nr
+from corpus import examples, manual_masks
 
 ANY_COVERAGE = nr.Settings(min_zone_coverage=0)
 

@@ -44,7 +44,9 @@ def fit(run, preset, config, data):
 def score(run, data, split, whole):
     out = run / f"{split}-{'whole' if whole else 'field'}"
     command = ["evaluate", "--model", run / "model.safetensors", "--data", data, "--split", split, "--out", out]
-    subprocess.run(["napari-retina-train", *command, *["--whole-picture"] * whole], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["napari-retina-train", *command, *["--whole-picture"] * whole], check=True, stdout=subprocess.DEVNULL
+    )
     return pd.read_csv(out / "summary.csv").assign(counted="whole picture" if whole else "field of view")
 
 

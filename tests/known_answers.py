@@ -1,11 +1,11 @@
 """Each function draws one random phantom, measures it, and returns the error. Tests and benchmarks share them."""
 
 import numpy as np
-import phantoms
-from phantoms import heading
 
 import napari_retina as nr
+import phantoms
 from napari_retina.metrics.calibre import knudtson
+from phantoms import heading
 
 
 def jitter(random, size):
@@ -33,7 +33,9 @@ def branching_angle_error_deg(random, parents=(5, 20)):
     apex, ratio = jitter(random, size), random.uniform(0.6, 1)
     root = apex + 180 * heading(random.uniform(0, 360))
     wider = width / np.cbrt(1 + ratio**3)
-    mask = phantoms.fork(size, root, apex, width, [(opening * share, wider), (opening * (share - 1), wider * ratio)], 200)
+    mask = phantoms.fork(
+        size, root, apex, width, [(opening * share, wider), (opening * (share - 1), wider * ratio)], 200
+    )
     (measured,) = nr.measure(artery=mask, disc=phantoms.disc(size, root, 30)).junctions.branching_angle_deg
     return measured - opening
 

@@ -1,6 +1,7 @@
 """Drawn vessels whose measures are known. Places are complex: column + 1j * row."""
 
 import numpy as np
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 
@@ -82,3 +83,12 @@ def sierpinski(size, corner, side, degrees, seed=0):
     mask = np.zeros((size, size), bool)
     mask[np.rint(places.imag).astype(int), np.rint(places.real).astype(int)] = True
     return mask
+
+
+def save_masks(folder, count, size=600):
+    """Folders artery, vein and disc, with a slightly different eye under each name."""
+    for index in range(count):
+        for role, mask in eye(size, 50 - index % 5, 11 + index).items():
+            (folder / role).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(mask).save(folder / role / f"{index:02}.png")
+    return [part for role in ("artery", "vein", "disc") for part in (f"--{role}", folder / role)]

@@ -132,7 +132,13 @@ def _illustrator(is_wanted: bool) -> "Illustrator | None":
 
 
 def _run(
-    jobs: "list[Job]", strays: list[Path], plan: "Plan", workers: int | None, scheduler: str | None, parquet: bool, count_aloud: bool = False
+    jobs: "list[Job]",
+    strays: list[Path],
+    plan: "Plan",
+    workers: int | None,
+    scheduler: str | None,
+    parquet: bool,
+    count_aloud: bool = False,
 ) -> None:
     from napari_retina.cohort.running import run_cohort
     from napari_retina.reports.cohort_page import PAGE, write_cohort_page

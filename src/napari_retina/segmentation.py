@@ -30,5 +30,7 @@ class Segmentation:
 
     def differences(self, other: "Segmentation") -> list[str]:
         pairs = {name: (getattr(self, name), getattr(other, name)) for name in LAYERS}
-        changed = [name for name, (ours, theirs) in pairs.items() if not (ours is theirs or np.array_equal(ours, theirs))]
+        changed = [
+            name for name, (ours, theirs) in pairs.items() if not (ours is theirs or np.array_equal(ours, theirs))
+        ]
         return changed + ["fovea"] * (self.fovea != other.fovea) + ["trunks"] * (self.left_out != other.left_out)

@@ -46,7 +46,9 @@ def fit(
 @app.command()
 def evaluate(
     data: Data,
-    model: Annotated[Path | None, typer.Option(help="A model file; the shipped segmentation model if left out.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A model file; the shipped segmentation model if left out.")
+    ] = None,
     split: Annotated[str | None, typer.Option(help="train, dev, test or all; test if the data has one.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the tables, ROC curves and error overlays.")] = None,
     whole_picture: Annotated[bool, typer.Option(help="Count pixels outside the field of view too.")] = False,

@@ -96,8 +96,8 @@ class Windows(Dataset):
             places = np.argwhere(marked["artery"] & marked["vein"])
             if len(places):
                 return random.choice(places) * COARSE, True
-        subject = next((marked[name] for name in ("classified", "vessel", "disc", "fovea") if name in marked), None)
-        is_aimed = subject is not None and subject.any() and random.random() < 0.8
+        subject = next(marked[name] for name in ("classified", "vessel", "disc", "fovea", "field") if name in marked)
+        is_aimed = subject.any() and random.random() < 0.8
         centre = random.choice(np.argwhere(subject if is_aimed else marked["field"])) * COARSE
         centre = centre + random.integers(-self.crop // 3, self.crop // 3 + 1, 2)
         overhang = 0 if self.crop == self.size else self.crop // 8

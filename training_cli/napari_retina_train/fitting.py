@@ -14,6 +14,8 @@ from rich.progress import Progress
 from napari_retina import __version__
 from napari_retina.errors import RetinaError
 from napari_retina.networks.base import Network, Segmenter
+from napari_retina.networks.grader import Grader
+from napari_retina.networks.inference import Runner
 from napari_retina.networks.model_file import model_bytes
 from napari_retina.storage.atomic import replacing
 from napari_retina.storage.sheets import write_sheet
@@ -21,10 +23,8 @@ from napari_retina_train.crops import LABELS
 from napari_retina_train.evaluation import as_text_table, evaluate, summarise, verdict
 from napari_retina_train.example import Example
 from napari_retina_train.grader_fit import fit_grader
-from napari_retina_train.pictures import save_loss_curves
-from napari_retina.networks.grader import Grader
-from napari_retina.networks.inference import Runner
 from napari_retina_train.losses import TAUGHT_BY
+from napari_retina_train.pictures import save_loss_curves
 from napari_retina_train.recipe import Recipe
 from napari_retina_train.sources import hold_out
 from napari_retina_train.starting import start_file, starting_network
@@ -110,4 +110,6 @@ def write_model(network: Network, out: Path, recipe: Recipe, training: list[Exam
     told = recipe.model_dump(exclude={"start", "borrow"})
     counts = Counter(example.dataset for example in training)
     with replacing(out / MODEL_NAME) as draft:
-        draft.write_bytes(model_bytes(network, {"version": __version__, "recipe": told, "photographs": counts} | record))
+        draft.write_bytes(
+            model_bytes(network, {"version": __version__, "recipe": told, "photographs": counts} | record)
+        )

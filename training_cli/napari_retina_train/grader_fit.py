@@ -85,8 +85,8 @@ def _describe(grader: Grader, examples: Iterable[Example], seed: int) -> Describ
             copies.append((ruined.clamp(0, 1) * lit, [grade == "reject" for grade in GRADES], UNGRADED_WEIGHT))
         features = grader.describe(torch.cat([image for image, _, _ in copies]))
         rows += [(features[n], *copy[1:], index, n == 0) for n, copy in enumerate(copies)]
-    features, *rest = zip(*rows)
-    return Described(torch.stack(features), *map(torch.tensor, rest))
+    described, *rest = zip(*rows)
+    return Described(torch.stack(described), *map(torch.tensor, rest))
 
 
 def _tensor(view: np.ndarray) -> Tensor:

@@ -4,8 +4,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from pydantic import ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from napari_retina.errors import RetinaError
 
@@ -80,9 +88,8 @@ class Recipe(Strict):
 def load_recipe(preset: str | None, config: Path | None, **changes: Any) -> Recipe:
     """The preset, then the config file, then the command line's changes. Tables merge one level deep."""
     own = _read(config) if config else {}
-    if config:
-        if own.get("start") not in (None, "", "shipped"):
-            own["start"] = str(config.parent / str(own["start"]))
+    if config and own.get("start") not in (None, "", "shipped"):
+        own["start"] = str(config.parent / str(own["start"]))
     preset = preset or own.get("preset")
     own.pop("preset", None)
     names = sorted(path.stem for path in PRESETS.glob("*.toml"))

@@ -9,7 +9,7 @@ BINS = 4096
 LOGIT_RANGE = 16
 
 
-def ratio(part: float, whole: float) -> float:
+def ratio(part: float | np.integer, whole: float | np.integer) -> float:
     return float(part / whole) if whole else float("nan")
 
 

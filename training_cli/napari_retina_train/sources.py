@@ -7,11 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_retina.cohort.processing import hash_pixels
 from napari_retina.errors import RetinaError
+from napari_retina.storage.photographs import read_photograph
 from napari_retina.storage.pictures import is_picture
+from napari_retina.storage.records import ACCEPTED, EXCLUDED, Record, hash_files
+from napari_retina.storage.results import AUTOMATIC, CORRECTED, MARKER, ResultsFolder
 from napari_retina.storage.sheets import column_key, parse_number, read_sheet
 from napari_retina_train.example import Example
 
+PATIENT_COLUMNS = ("group", "patient", "patient_id", "subject")
 MAX_VALIDATION_GROUPS = 4  # of each data set: a validation reads whole photographs
 
 # Data set, role, and a pattern on "folder/file" whose group is the photograph's key.
@@ -39,7 +44,9 @@ def list_examples(sources: Sequence[Path]) -> list[Example]:
     examples: list[Example] = []
     folders = []
     for source in sources:
-        if source.is_dir():
+        if (source / MARKER).exists():
+            examples += _from_results(ResultsFolder(source))
+        elif source.is_dir():
             folders.append(source)
         else:
             examples += _from_manifest(source)
@@ -77,12 +84,41 @@ def _from_manifest(path: Path) -> Iterator[Example]:
         yield Example(
             image=files.pop("image"),
             dataset=row.get("dataset") or path.stem,
-            group=row.get("group") or row.get("patient") or row["image"],
+            group=next(filter(None, map(row.get, PATIENT_COLUMNS)), row["image"]),
             split=split,
             masks=files,
             fovea=(parse_number(y, where), parse_number(x, where)) if x or y else None,
             quality=row.get("quality", "").lower(),
         )
+
+
+def _from_results(folder: ResultsFolder) -> list[Example]:
+    """Only what a person has corrected or accepted: the model's own masks would teach it nothing new."""
+    folder.need_method()
+    examples = []
+    for record in sorted(folder.records(), key=lambda record: record.image):
+        entry = folder.entry(record.image)
+        if record.failure or record.verdict == EXCLUDED or not (entry.has_corrections() or record.verdict == ACCEPTED):
+            continue
+        image = entry.source(record)
+        if image is None or (len(record.sources) == 1 and not _is_unchanged(image, record)):
+            raise RetinaError(f"The photograph {record.image} has moved or changed. Run analyse on the folder again.")
+        files = entry.mask_files(AUTOMATIC) | {
+            n: path for n, path in entry.mask_files(CORRECTED).items() if path.exists()
+        }
+        if "artery_area_density" not in record.summary:
+            del files["artery"], files["vein"]
+        fovea = (record.summary["fovea_row"], record.summary["fovea_column"]) if "fovea_row" in record.summary else None
+        columns = {column_key(name): value for name, value in record.columns.items()}
+        group = next(filter(None, map(columns.get, PATIENT_COLUMNS)), record.pixels_sha256)
+        examples.append(Example(image, "reviewed", group, masks=files, fovea=fovea))
+    if not examples:
+        raise RetinaError(f"No photograph in {folder.path} has been corrected or accepted in review.")
+    return examples
+
+
+def _is_unchanged(image: Path, record: Record) -> bool:
+    return hash_files(image) == record.sha256 or hash_pixels(read_photograph(image).pixels) == record.pixels_sha256
 
 
 def _from_layouts(folders: list[Path]) -> Iterator[Example]:

@@ -133,7 +133,9 @@ def _listed(path: Path, with_masks: bool) -> Iterator[Job]:
         where, name = f"{path.name}, line {line}", row[naming]
         if not name:
             raise RetinaError(f"{where}: the {naming!r} cell is empty.")
-        sources = {r: Path(os.path.normpath(path.parent / row[h].replace("\\", "/"))) for r, h in files.items() if row[h]}
+        sources = {
+            r: Path(os.path.normpath(path.parent / row[h].replace("\\", "/"))) for r, h in files.items() if row[h]
+        }
         if lines.setdefault(str(next(iter(sources.values()))), line) != line:
             raise RetinaError(f"{where}: {name} is listed twice.")
         microns = None

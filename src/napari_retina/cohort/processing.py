@@ -91,7 +91,9 @@ def new_record(job: Job, plan: Plan) -> Record:
 
 def with_findings(record: Record, picture: Picture | None, quality: Quality | None, masks: Segmentation) -> Record:
     fovea = list(masks.fovea) if masks.fovea else None
-    found = replace(record, quality=quality and asdict(quality), fovea=fovea, why_unclassified=masks.why_unclassified)
+    found = replace(
+        record, quality=asdict(quality) if quality else None, fovea=fovea, why_unclassified=masks.why_unclassified
+    )
     return _with_picture(found, picture)
 
 
@@ -110,7 +112,9 @@ def store(
     # Accepting one model's masks says nothing about another's.
     has_lapsed = review.verdict == ACCEPTED and not entry.has_corrections() and review.model != record.method["model"]
     verdict = "" if has_lapsed else review.verdict
-    exclusions = [] if verdict == ACCEPTED else quality_exclusions(Quality(**record.quality) if record.quality else None)
+    exclusions = (
+        [] if verdict == ACCEPTED else quality_exclusions(Quality(**record.quality) if record.quality else None)
+    )
     if verdict == EXCLUDED:
         exclusions.insert(0, Exclusion(IMAGE, "excluded in review" + f": {review.note}" * bool(review.note)))
     missing = defaultdict(list)
@@ -183,7 +187,9 @@ def _with_picture(record: Record, picture: Picture | None) -> Record:
 
 def _has_usable_masks(entry: Entry, old: Record, new: Record) -> bool:
     """A changed setting, list or correction needs measuring again, but no network."""
-    made_by = [(record.sha256, record.version, record.method["model"], record.method["grader"]) for record in (old, new)]
+    made_by = [
+        (record.sha256, record.version, record.method["model"], record.method["grader"]) for record in (old, new)
+    ]
     is_whole = not old.failure and all(path.exists() for path in entry.mask_files(AUTOMATIC).values())
     return is_whole and made_by[0] == made_by[1] and new.method["model"] != GIVEN_MASKS
 

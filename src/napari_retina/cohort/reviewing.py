@@ -8,7 +8,15 @@ import cv2
 import numpy as np
 
 from napari_retina.cohort.jobs import Job, with_parent
-from napari_retina.cohort.processing import GIVEN_MASKS, Illustrator, Plan, hash_pixels, new_record, store, with_findings
+from napari_retina.cohort.processing import (
+    GIVEN_MASKS,
+    Illustrator,
+    Plan,
+    hash_pixels,
+    new_record,
+    store,
+    with_findings,
+)
 from napari_retina.cohort.tables import exclusions_of
 from napari_retina.errors import RetinaError
 from napari_retina.quality import Quality
@@ -60,7 +68,9 @@ def new_case(
     """For masks that were made in the viewer."""
     sources = {"image": str(source)} if source else {}
     record = Record(name, sources=sources, method=vars(Method(*models, asdict(Settings()))))
-    record = replace(record, sha256=hash_files(source) if source else hash_pixels(picture.pixels if picture else masks.vessel))
+    record = replace(
+        record, sha256=hash_files(source) if source else hash_pixels(picture.pixels if picture else masks.vessel)
+    )
     return Case(with_findings(record, picture, quality, masks), picture, masks, masks)
 
 
@@ -92,7 +102,14 @@ def save_case(case: Case, masks: Segmentation, review: Review, folder: ResultsFo
         automatic = case.automatic if is_new else entry.automatic_masks(record)
         review = replace(choices_of(masks, review), sha256=record.sha256, model=record.method["model"])
         is_corrected = bool(masks.differences(automatic))
-        if is_corrected or review.verdict or review.note or review.settings or review.layer_microns_per_pixel or entry.review_hash():
+        if (
+            is_corrected
+            or review.verdict
+            or review.note
+            or review.settings
+            or review.layer_microns_per_pixel
+            or entry.review_hash()
+        ):
             entry.write_review(review, masks if is_corrected or entry.has_corrections() else None)
         store(entry, record, automatic, case.picture, illustrate, is_new)
         return Case(entry.record() or record, case.picture, automatic, masks, review, folder, entry.review_hash())
@@ -128,7 +145,11 @@ def _place(case: Case, folder: ResultsFolder) -> tuple[Entry, Record]:
     job = Job(case.record.image, source, {"image": source})
     while folder.entry(job.image).path.exists():
         longer = with_parent(job)
-        job = longer if longer != job else replace(job, image=f"{job.image} (another)", sources={"image": Path(job.image)})
+        job = (
+            longer
+            if longer != job
+            else replace(job, image=f"{job.image} (another)", sources={"image": Path(job.image)})
+        )
     entry, sources = folder.entry(job.image), {"image": source} if case.record.sources else {}
     if case.picture and not sources:  # it came from no file, so the folder must hold it
         sources["image"] = entry.path / "photograph.png"

@@ -74,18 +74,19 @@ def exclusions_of(record: Record, method: Method) -> list[Exclusion]:
 
 def write_tables(folder: ResultsFolder, parquet: bool = False, visit: Callable[[Record], object] = id) -> Tally:
     """The caller holds the folder's lock. ``visit`` sees each record first, and may rewrite it on disk."""
-    method, glances, own_columns, calibrated = folder.need_method(), [], {}, False
+    method, glances, own_columns, calibrated = folder.need_method(), [], set(), False
     for record in folder.records():
         visit(record)
         glances.append(_Glance(record.image, record.pixels_sha256, record.summary.get("field_diameter_px")))
-        own_columns[tuple(record.columns)] = None
+        own_columns.add(tuple(record.columns))
         calibrated |= "microns_per_pixel" in record.summary
     glances.sort()
     ours = [GRADE, *image_metrics(calibrated).values(), *PROVENANCE]
     taken = {metric.name for metric in (NAME, *WHY, *ours)}
     theirs = {name: "input_" * (name in taken) + name for names in sorted(own_columns) for name in names}
     values, blanked = [metric.name for metric in ours], dict.fromkeys(zone_columns())
-    tally, firsts = Tally(len(glances)), {}
+    tally = Tally(len(glances))
+    firsts: dict[str, str] = {}
     with ExitStack() as stack:
         main, excluded = (
             csv.writer(stack.enter_context(draft.open("w", encoding=ENCODING, errors="replace", newline="")))
@@ -139,7 +140,9 @@ def _notices(folder: ResultsFolder, glances: list[_Glance]) -> list[str]:
     if repeats := len(hashes) - len(set(hashes)):
         notices.append(f"Duplicates of another photograph: {repeats}. The duplicate_of column names them.")
     if set_aside := sum(1 for _ in folder.path.glob("photographs/*/corrected-for-*")):
-        notices.append(f"Corrections kept but not used, as their photograph has changed: {set_aside} (corrected-for-*).")
+        notices.append(
+            f"Corrections kept but not used, as their photograph has changed: {set_aside} (corrected-for-*)."
+        )
     return notices
 
 
@@ -159,7 +162,9 @@ def _write_parquet(folder: ResultsFolder, is_wanted: bool, text_columns: list[st
 
     texts = {*text_columns, "laterality", "centring", "calibration_source", GRADE.name}
     texts |= {metric.name for metric in (*WHY, *PROVENANCE[1:])}
-    types = dict.fromkeys([*image_metrics(), PROVENANCE[0].name], arrow.float64()) | dict.fromkeys(texts, arrow.string())
+    types = dict.fromkeys([*image_metrics(), PROVENANCE[0].name], arrow.float64()) | dict.fromkeys(
+        texts, arrow.string()
+    )
     for name in (MEASUREMENTS, EXCLUSIONS):
         if (target := (folder.path / name).with_suffix(".parquet")).exists() or is_wanted:
             options = arrow_csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)

@@ -25,14 +25,14 @@ def run_locally(jobs: Sequence[Job], plan: Plan, workers: int, share_model: bool
     """Yields each job as it ends. With ``share_model`` the workers read and measure, and this process infers."""
     waiting = iter(jobs)
     running: dict[Future, tuple[Job, ProcessPoolExecutor]] = {}
-    has_worked = set()
+    has_worked = False
     with ExitStack() as stack:
         server = stack.enter_context(ModelServer(plan)) if share_model else None
 
         def feed(worker: ProcessPoolExecutor | None) -> None:
             if job := next(waiting, None):
                 if worker is None:
-                    context, remote = multiprocessing.get_context("spawn"), server and server.connect()
+                    context, remote = multiprocessing.get_context("spawn"), server.connect() if server else None
                     worker = stack.enter_context(ProcessPoolExecutor(1, context, _start_worker, (remote,)))
                 try:
                     running[worker.submit(work, job, plan)] = job, worker
@@ -54,7 +54,7 @@ def run_locally(jobs: Sequence[Job], plan: Plan, workers: int, share_model: bool
                     feed(None)
                 else:
                     future.result()
-                    has_worked.add(worker)
+                    has_worked = True
                     feed(worker)
                 yield job
 

@@ -49,7 +49,9 @@ def _outline(rgb: np.ndarray) -> np.ndarray | None:
     lit = (unlike > max(3, 0.12 * np.median(bright))).view(np.uint8)
     # Opening drops burnt-in text and the camera's notch; eroding drops the rim's half-lit pixels.
     lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21)))
-    outlines, _ = cv2.findContours(cv2.erode(lit, np.ones((3, 3), np.uint8)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outlines, _ = cv2.findContours(
+        cv2.erode(lit, np.ones((3, 3), np.uint8)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
     if not outlines:
         return None
     hull = cv2.convexHull(max(outlines, key=cv2.contourArea))[:, 0].astype(float)

@@ -117,7 +117,7 @@ class Eye:
             position = self.viewer.layers.index(self.image) + 1 if self.image in self.viewer.layers else 0
             self.view_layer = Image(pixels, rgb=True, name=view + self.suffix, **placement_of(self.anchor))
             self.viewer.layers.insert(position, self.view_layer)
-            self.viewer.layers.selection = selection  # type: ignore[assignment]
+            self.viewer.layers.selection = selection
 
     def release(self) -> None:
         """Let go of the user's layers, and remove those that only show measurements."""

@@ -45,7 +45,7 @@ class MaskLayers:
             getattr(layer.events, event).connect(self._touched)
         layer.mouse_drag_callbacks.append(self._follow_stroke)
         # napari's keys and menus call these, and its own history knows only one layer.
-        layer.undo, layer.redo = self.undo, self.redo  # type: ignore[method-assign]
+        layer.undo, layer.redo = self.undo, self.redo
         self._write(name)
 
     def release(self) -> None:
@@ -61,7 +61,9 @@ class MaskLayers:
             # With no colour under None, a stroke with any label but 1 would be invisible.
             colours = DirectLabelColormap(color_dict={0: "transparent", 1: COLOURS[name], None: COLOURS[name]})
             mask = getattr(self.history.masks, name).astype(np.uint8)
-            layer = Labels(mask, name=name + suffix, colormap=colours, opacity=0.25 if name == "disc" else 0.6, **placement)
+            layer = Labels(
+                mask, name=name + suffix, colormap=colours, opacity=0.25 if name == "disc" else 0.6, **placement
+            )
             layer.brush_size = max(len(mask) // 200, 2)
             self.adopt(name, layer)
             self.viewer.add_layer(layer)
@@ -102,7 +104,7 @@ class MaskLayers:
         if (wrong := (np.asarray(layer.data) != 0) != mask).any():
             self._is_writing = True
             try:
-                np.copyto(layer.data, mask, where=wrong)  # type: ignore[arg-type]
+                np.copyto(layer.data, mask, where=wrong)
                 layer.refresh()
             finally:
                 self._is_writing = False

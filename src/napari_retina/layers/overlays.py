@@ -29,7 +29,9 @@ def colours_of(segments: pd.DataFrame, by: str) -> tuple[list[str], Legend]:
     """Each segment's colour, and (label, colour) pairs."""
     values = segments[by]
     if by == "vessel_type":
-        return values.map(CENTRELINE_COLOURS).tolist(), [(k, c) for k, c in CENTRELINE_COLOURS.items() if k in set(values)]
+        return values.map(CENTRELINE_COLOURS).tolist(), [
+            (k, c) for k, c in CENTRELINE_COLOURS.items() if k in set(values)
+        ]
     if by.endswith("order"):
         palette, steps = list(ORDER_COLOURS), values - 1
         labels = [*map(str, range(1, len(palette))), f"{len(palette)}+"]
@@ -74,7 +76,7 @@ class Overlays:
     def _reselect(self, selection: list[Layer]) -> None:
         """Adding a layer selects it, which would take the brush out of the user's hand."""
         if set(selection) != set(self.viewer.layers.selection):
-            self.viewer.layers.selection = selection  # type: ignore[assignment]
+            self.viewer.layers.selection = selection
 
     def _draw_zones(self, measurements: Measurements, style: Style) -> None:
         summary = measurements.summary
@@ -85,7 +87,9 @@ class Overlays:
         centre = summary["disc_row"], summary["disc_column"]
         # An annulus is one polygon: the outer ring, then the inner one reversed.
         rings = [centre + np.vstack([circle * ZONE_RADII[z][1], circle[::-1] * ZONE_RADII[z][0]]) for z in zones]
-        self._shapes("Standard zone", rings, "polygon", [COLOURS["zone"]] * len(rings), 1.2, pd.DataFrame({"zone": zones}))
+        self._shapes(
+            "Standard zone", rings, "polygon", [COLOURS["zone"]] * len(rings), 1.2, pd.DataFrame({"zone": zones})
+        )
 
     def _draw_graph(self, measurements: Measurements, style: Style) -> None:
         segments = measurements.segments
@@ -105,7 +109,7 @@ class Overlays:
         colours = [COLOURS["zone"] if is_used else NO_VALUE_COLOUR for is_used in trunks.used]
         layer = self._shapes("trunks", ladders, "path", colours, 0.8, trunks.assign(label=labels))
         if ladders:
-            layer.text = {"string": "label", "color": COLOURS["disc"], "size": 9, "anchor": "upper_left"}  # type: ignore[assignment]
+            layer.text = {"string": "label", "color": COLOURS["disc"], "size": 9, "anchor": "upper_left"}
 
     def _shapes(
         self, name: str, data: list[np.ndarray], kind: str, colours: list[str], width: float, features: Any = None
@@ -121,7 +125,9 @@ class Overlays:
         return layer
 
     def _points(self, name: str, places: np.ndarray, features: Any, colour: str, size: float, **options: Any) -> None:
-        layer: Any = self._layer(name, Points, size=size * self._unit, face_color=colour, border_color="black", **options)
+        layer: Any = self._layer(
+            name, Points, size=size * self._unit, face_color=colour, border_color="black", **options
+        )
         layer.data = places
         if features is not None:
             layer.features = features
@@ -130,5 +136,7 @@ class Overlays:
 
     def _layer(self, name: str, kind: Any, **options: Any) -> Layer:
         if name not in self.layers:
-            self.layers[name] = self.viewer.add_layer(kind(ndim=2, name=name + self.suffix, **options, **self._placement))
+            self.layers[name] = self.viewer.add_layer(
+                kind(ndim=2, name=name + self.suffix, **options, **self._placement)
+            )
         return self.layers[name]

@@ -44,6 +44,6 @@ def require_plausible(microns_per_pixel: float, where: str) -> float:
     """For a size that is typed before any photograph is seen."""
     if not PLAUSIBLE_PIXEL_UM[0] <= microns_per_pixel <= PLAUSIBLE_PIXEL_UM[1]:
         raise RetinaError(
-            f"{where}: a pixel of {microns_per_pixel:g} µm is implausible; fundus cameras have 2 to 30. Is the unit right?"
+            f"{where}: a pixel of {microns_per_pixel:g} µm is implausible, as 2 to 30 is usual. Is the unit right?"
         )
     return microns_per_pixel

@@ -178,7 +178,7 @@ def calibre_metrics(zone: str) -> list[Metric]:
     for kind, name in EQUIVALENTS.items():
         text = f"The Parr-Hubbard formula on all {kind} trunks {where}, of which there must be four."
         metrics.append(Metric(f"{name}_hubbard_um", f"{name.upper()}, Parr-Hubbard", "µm", text, "Hubbard et al. 1999"))
-        text = f"Vessels that run a quarter of the way into the Standard zone or more, and were measured {where}. Each counts once."
+        text = f"Vessels that cross a quarter of the Standard zone or more, each counted once and measured {where}."
         metrics.append(Metric(f"{kind}_trunks", f"{kind.capitalize()} trunks", "", text))
     text = "The share of directions from the disc's centre in which the zone's inner half is in view."
     metrics.append(Metric("zone_coverage", "Zone coverage", "", text))

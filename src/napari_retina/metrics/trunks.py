@@ -10,7 +10,7 @@ from napari_retina.vessels.forest import Forest
 
 # All in disc radii.
 MIN_SPAN = 0.25  # how far into the zone a trunk must reach
-MIN_LOOSE_SPAN = 0.5  # the same for a piece that starts inside the zone
+MIN_LOOSE_SPAN = 0.35  # the same for a piece that starts inside the zone
 BROKEN_OFF = 0.4  # such a piece, starting this near to a trunk or its branches, is a part of it
 MIN_MEASURED = 0.3  # a trunk that forks sooner is also measured just before the zone
 STUB = 0.6  # a side branch with less length than this may be noise, and ends no trunk
@@ -32,7 +32,10 @@ def find_trunks(forest: Forest, disc: Disc) -> list[Trunk]:
     lowest, highest, total = list(nearest), list(farthest), (lines.lengths / disc.radius).tolist()
     for segment, parent in reversed(list(enumerate(forest.parents.tolist()))):
         if parent >= 0:
-            lowest[parent], highest[parent] = min(lowest[parent], lowest[segment]), max(highest[parent], highest[segment])
+            lowest[parent], highest[parent] = (
+                min(lowest[parent], lowest[segment]),
+                max(highest[parent], highest[segment]),
+            )
             total[parent] += total[segment]
 
     def span(segment: int) -> float:

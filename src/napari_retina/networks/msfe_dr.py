@@ -12,6 +12,7 @@ from napari_retina.networks.blocks import UNet, double_conv
 
 CONTENT_CHANNELS = 8
 STYLE_LENGTH = 8
+SHARPNESS = 5  # a plain softmax lingers near one half, where rounding erases every channel
 
 
 def round_through(x: Tensor) -> Tensor:
@@ -76,7 +77,7 @@ class UNetMsfeDr(Segmenter):
         scores = self.content_encoder(2 * image - 1)
         extra = {}
         if self.dr:
-            content = round_through(scores.softmax(1))
+            content = round_through((SHARPNESS * scores).softmax(1))
             scores, extra = self.segmentor(content), {"content": content} if self.training else {}
         # The sigmoid of this difference is the two-way softmax.
         return {"vessel": scores[:, 1:] - scores[:, :1], **extra}

@@ -4,6 +4,7 @@ A vessel keeps one class along its length, branches share their parent's, and tw
 Short stretches of centreline pass their evidence to each other under those rules, by belief propagation.
 """
 
+from contextlib import suppress
 from itertools import combinations
 
 import cv2
@@ -28,10 +29,8 @@ def settle_classes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """From a square's vessel and disc masks and its class logits: where only artery, and only vein, as 0 and 255."""
     leaning = (artery - vein) / 2
-    try:
+    with suppress(Unmeasurable):  # without a graph, each pixel keeps the network's class
         leaning += PERSUASION * _neighbours_view(vessel, leaning, disc)
-    except Unmeasurable:
-        pass  # without a graph, each pixel keeps the network's class
     leaning, both = (cv2.resize(part, vessel.shape) for part in (leaning, np.minimum(artery, vein)))
     is_single = (both <= 0) | disc  # on the disc the network says both where it means unsure
     return ((leaning > 0) & is_single) * np.uint8(255), ((leaning <= 0) & is_single) * np.uint8(255)
@@ -64,7 +63,8 @@ def _neighbours_view(vessel: np.ndarray, leaning: np.ndarray, disc: np.ndarray) 
 def _stretches(sketch: Sketch, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The centrelines' points, the stretch of each, and rows of (stretch, stretch, strength)."""
     points: list[int] = []
-    parts, bonds, first_stretch, count = [], [], {}, 0
+    bonds: list[tuple[float, ...]] = []
+    parts, first_stretch, count = [], {}, 0
     for strand in sketch.strands():
         pieces = max(round(len(strand.path) / length), 1)
         points += strand.path
@@ -75,7 +75,7 @@ def _stretches(sketch: Sketch, length: int) -> tuple[np.ndarray, np.ndarray, np.
     for node in sketch.nodes(3):
         pairs = list(combinations(sketch.arms[node], 2))
         straightest = min(pairs, key=lambda pair: alignment(*(sketch.course(arm).heading for arm in pair)))
-        bonds.append((*map(first_stretch.get, straightest), THROUGH_FORK))
+        bonds.append((first_stretch[straightest[0]], first_stretch[straightest[1]], THROUGH_FORK))
         widest = max(straightest, key=lambda arm: sketch.course(arm).radius)
         sides = (arm for arm in sketch.arms[node] if arm not in straightest)
         bonds += [(first_stretch[widest], first_stretch[arm], SIDE_BRANCH) for arm in sides]
@@ -93,5 +93,5 @@ def _propagate(evidence: np.ndarray, bonds: np.ndarray) -> np.ndarray:
     messages, heard = np.zeros(len(senders)), np.zeros(len(evidence))
     for _ in range(SWEEPS):
         messages = np.arctanh(strengths * np.tanh((evidence + heard)[senders] - np.roll(messages, len(bonds))))
-        heard = np.bincount(receivers, messages, len(evidence))
+        heard = np.bincount(receivers, messages, len(evidence)).astype(float)
     return heard

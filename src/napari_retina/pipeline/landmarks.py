@@ -26,7 +26,9 @@ def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray
     if too_small or probability[region].mean() < MIN_DISC_CONFIDENCE:
         return np.zeros_like(field)
     # A disc is convex: its hull closes the notches that vessels leave in its rim.
-    hull = cv2.fillConvexPoly(np.zeros(region.shape, np.uint8), cv2.convexHull(cv2.findNonZero(region.view(np.uint8))), 255)
+    hull = cv2.fillConvexPoly(
+        np.zeros(region.shape, np.uint8), cv2.convexHull(cv2.findNonZero(region.view(np.uint8))), 255
+    )
     return (frame.to_photograph(cv2.GaussianBlur(hull, (0, 0), 1)) > 127) & field
 
 

@@ -18,6 +18,8 @@ from napari_retina.storage.photographs import as_rgb
 
 VESSELS_ONLY = "the model gives vessels only, without artery and vein"
 NO_COLOUR = "arteries cannot be told from veins reliably in a greyscale or red-free photograph"
+UNTESTED = "arteries and veins are untested in ultra-widefield and scanning-laser images, which this seems to be"
+WIDEFIELD_DISC = 0.06  # of the field's diameter; it is 0.13 in a 45° photograph
 MIN_COLOURFULNESS = 0.01
 SPECK_SHARE = 1 / 80  # of the field's diameter
 
@@ -25,7 +27,8 @@ SPECK_SHARE = 1 / 80  # of the field's diameter
 class Model(Protocol):
     """A network that runs here or in another process."""
 
-    size: int
+    @property
+    def size(self) -> int: ...
 
     def __call__(self, *inputs: np.ndarray) -> dict[str, np.ndarray]: ...
 
@@ -58,7 +61,7 @@ def open_model(model: str | Path | Model | None, device: str | None) -> Model:
 
 
 def segment_field(rgb: np.ndarray, field: np.ndarray, model: Model) -> Segmentation:
-    return to_masks(predict(rgb, field, model), with_classes=has_colour(rgb, field))
+    return to_masks(predict(rgb, field, model), why_no_classes(rgb, field))
 
 
 def predict(rgb: np.ndarray, field: np.ndarray, model: Model) -> Prediction:
@@ -67,15 +70,17 @@ def predict(rgb: np.ndarray, field: np.ndarray, model: Model) -> Prediction:
     return Prediction(model(frame.to_square(rgb, model.size), aperture), frame, field)
 
 
-def to_masks(prediction: Prediction, with_classes: bool = True) -> Segmentation:
+def to_masks(prediction: Prediction, why: str | None = None) -> Segmentation:
     logits, frame, field = prediction.logits, prediction.frame, prediction.field
     likely = cv2.convertScaleAbs(0.5 + 0.5 * np.tanh(logits["vessel"] / 2), alpha=255)
     _erase_specks(likely)
     vessel = (frame.to_photograph(likely) > 127) & field
     disc = find_disc(logits["disc"], frame, field) if "disc" in logits else np.zeros_like(field)
     fovea = find_fovea(logits["fovea"], frame, field, disc) if "fovea" in logits else None
-    if "artery" not in logits or not with_classes:
-        why = NO_COLOUR if "artery" in logits else VESSELS_ONLY
+    why = why if "artery" in logits else VESSELS_ONLY
+    if not why and 0 < np.count_nonzero(disc) < np.pi * (WIDEFIELD_DISC * frame.side / 2) ** 2:
+        why = UNTESTED
+    if why:
         return Segmentation(vessel, np.zeros_like(field), np.zeros_like(field), disc, field, fovea, why)
     on_disc = frame.mask_to_square(disc, len(likely)) > 127
     only_artery, only_vein = settle_classes(likely > 127, logits["artery"], logits["vein"], on_disc)
@@ -89,9 +94,12 @@ def _erase_specks(likely: np.ndarray) -> None:
             cv2.fillPoly(likely, [outline], 0)
 
 
-def has_colour(rgb: np.ndarray, field: np.ndarray) -> bool:
-    """False for greyscale, and for one channel shown in a tint, whose channels all rise and fall together."""
+def why_no_classes(rgb: np.ndarray, field: np.ndarray) -> str | None:
     step = max(max(field.shape) // 128, 1)
     pixels = rgb[::step, ::step][field[::step, ::step]].astype(float)
+    # In greyscale, and in one channel shown in a tint, the channels all rise and fall together.
     strengths = np.linalg.svd(pixels, compute_uv=False)
-    return bool(len(strengths) == 3 and strengths[1] > MIN_COLOURFULNESS * strengths[0])
+    if len(strengths) < 3 or strengths[1] <= MIN_COLOURFULNESS * strengths[0]:
+        return NO_COLOUR
+    red, green, blue = pixels.mean(0)
+    return UNTESTED if green > 0.9 * red and blue < 0.3 * green else None  # two lasers leave no blue

@@ -87,7 +87,9 @@ def size_warning(tables: Sequence[pd.DataFrame]) -> str:
 
 
 def _statistics(icc: reliability.Interval, limits: reliability.Interval, form: str) -> dict[str, object]:
-    return dict(zip(("icc", "icc_low", "icc_high", "bias", "limit_low", "limit_high", "icc_form"), (*icc, *limits, form)))
+    return dict(
+        zip(("icc", "icc_low", "icc_high", "bias", "limit_low", "limit_high", "icc_form"), (*icc, *limits, form))
+    )
 
 
 def _keys(table: pd.DataFrame) -> pd.Series:

@@ -42,19 +42,25 @@ def write_cohort_page(folder: ResultsFolder, notices: list[str]) -> None:
     )
     method, metrics = folder.need_method(), image_metrics()
     steps = [_step(scope, excluded[excluded.scope == scope]) for scope in (IMAGE, WHOLE_FUNDUS, STANDARD_ZONE)]
-    page = _environment().get_template("cohort_page.html").render(
-        total=len(main) + steps[0]["count"] + steps[1]["count"],
-        measured=len(main),
-        steps=steps,
-        notices=notices,
-        grades=main.quality_grade[main.quality_grade != ""].value_counts().to_dict(),
-        charts=[_chart(metrics[name], main[name].dropna()) for name in CHARTED if name in main and main[name].count()],
-        outliers=_outliers(folder.path, main),
-        corrected=int((main.corrected != "").sum()),
-        calibrations=[source for source in main.calibration_source.unique() if not source.startswith("none")],
-        method=method,
-        from_masks=method.model == GIVEN_MASKS,
-        version=__version__,
+    page = (
+        _environment()
+        .get_template("cohort_page.html")
+        .render(
+            total=len(main) + steps[0]["count"] + steps[1]["count"],
+            measured=len(main),
+            steps=steps,
+            notices=notices,
+            grades=main.quality_grade[main.quality_grade != ""].value_counts().to_dict(),
+            charts=[
+                _chart(metrics[name], main[name].dropna()) for name in CHARTED if name in main and main[name].count()
+            ],
+            outliers=_outliers(folder.path, main),
+            corrected=int((main.corrected != "").sum()),
+            calibrations=[source for source in main.calibration_source.unique() if not source.startswith("none")],
+            method=method,
+            from_masks=method.model == GIVEN_MASKS,
+            version=__version__,
+        )
     )
     with replacing(folder.path / PAGE) as draft:
         draft.write_text(page, "utf-8")
@@ -67,7 +73,9 @@ def _environment() -> jinja2.Environment:
 def _step(scope: str, rows: pd.DataFrame) -> dict[str, Any]:
     """Counted by the first reason, without the file's name and the numbers that make each reason unique."""
     firsts = (re.sub(r"^.* (?=cannot be )|\s*\(.*", "", reason.split("; ")[0]) for reason in rows.reason)
-    kinds = Counter(re.sub(r"only \d+ % of", "too little of", re.sub(r"\d+ of the", "fewer than the", r)) for r in firsts)
+    kinds = Counter(
+        re.sub(r"only \d+ % of", "too little of", re.sub(r"\d+ of the", "fewer than the", r)) for r in firsts
+    )
     reasons = kinds.most_common(MAX_REASONS)
     rest = len(rows) - sum(count for _, count in reasons)
     return {"scope": scope, "count": len(rows), "reasons": reasons + [("other reasons", rest)] * bool(rest)}
@@ -90,7 +98,9 @@ def _outliers(folder: Path, main: pd.DataFrame) -> list[dict[str, Any]]:
     for row in worst[worst > OUTLYING_Z].nlargest(MAX_OUTLIERS).index:
         name = scores.loc[row].abs().idxmax()
         about = {"metric": image_metrics()[name], "value": values.at[row, name], "z": scores.at[row, name]}
-        found.append(about | {"image": main.image[row], "picture": _thumbnail(folder / main.results_entry[row] / FIGURE)})
+        found.append(
+            about | {"image": main.image[row], "picture": _thumbnail(folder / main.results_entry[row] / FIGURE)}
+        )
     return found
 
 

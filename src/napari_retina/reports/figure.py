@@ -41,7 +41,9 @@ def _segmentation_panel(backdrop: np.ndarray, frame: Frame, masks: Segmentation)
         cover = frame.mask_to_square(getattr(masks, name), PANEL)
         lit = np.nonzero(cover)
         panel[lit] = panel[lit] + (np.array(rgb_of(COLOURS[name])) - panel[lit]) * (cover[lit][:, None] / 255)
-    outlines = cv2.findContours(frame.mask_to_square(masks.disc, PANEL) // 128, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    outlines = cv2.findContours(
+        frame.mask_to_square(masks.disc, PANEL) // 128, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+    )
     cv2.polylines(panel, outlines[0], True, rgb_of(COLOURS["disc"]), 1, cv2.LINE_AA)
     if masks.fovea:
         at = np.rint(frame.point_to_square(masks.fovea, PANEL)[::-1]).astype(int).tolist()
@@ -52,7 +54,9 @@ def _segmentation_panel(backdrop: np.ndarray, frame: Frame, masks: Segmentation)
 def _zone_panel(rgb: np.ndarray | None, masks: Segmentation, measurements: Measurements) -> np.ndarray:
     summary = measurements.summary
     if "disc_diameter_px" in measurements.missing:
-        return _captioned(np.zeros((PANEL, PANEL, 3), np.uint8), "Standard zone", measurements.missing["disc_diameter_px"])
+        return _captioned(
+            np.zeros((PANEL, PANEL, 3), np.uint8), "Standard zone", measurements.missing["disc_diameter_px"]
+        )
     centre, radius = np.array([summary["disc_row"], summary["disc_column"]]), summary["disc_diameter_px"] / 2
     reach = (ZONE_RADII["standard"][1] + 0.4) * radius
     frame = Frame(int(centre[0] - reach), int(centre[1] - reach), int(2 * reach) + 1, masks.field.shape)

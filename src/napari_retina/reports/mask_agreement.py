@@ -18,7 +18,9 @@ def mask_kappas(first: ResultsFolder, second: ResultsFolder) -> pd.DataFrame:
     for name in names[0]:
         if partner := partners.get(name) or partners.get(str(PurePosixPath(name).with_suffix(""))):
             entries = first.entry(name), second.entry(partner)
-            a, b = (entry.reviewed_masks(entry.automatic_masks(record)) for entry in entries if (record := entry.record()))
+            a, b = (
+                entry.reviewed_masks(entry.automatic_masks(record)) for entry in entries if (record := entry.record())
+            )
             require_same_size({f"{first.path.name}'s {name}": a.field, f"{second.path.name}'s {partner}": b.field})
             seen = a.field & b.field
             pairs = {layer: (getattr(a, layer)[seen], getattr(b, layer)[seen]) for layer in LAYERS}

@@ -30,10 +30,7 @@ def as_mask(array: np.ndarray, name: str) -> np.ndarray:
     if pixels.dtype == bool:
         return np.ascontiguousarray(pixels.view(np.uint8) != 0)  # Pillow stores True as 255, which OpenCV would see
     highest = pixels.max()
-    if pixels.dtype.kind == "f":
-        is_soft = highest <= 1
-    else:
-        is_soft = highest >= 128 and _has_many_levels(pixels)
+    is_soft = highest <= 1 if pixels.dtype.kind == "f" else highest >= 128 and _has_many_levels(pixels)
     return np.ascontiguousarray(pixels > (max(highest, 1) / 2 if is_soft else 0))
 
 

@@ -52,8 +52,9 @@ class Entry:
         return hash_files(*filter(Path.exists, [self.review_file, *self.mask_files(CORRECTED).values()]))
 
     def automatic_masks(self, record: Record) -> Segmentation:
-        fovea = (record.fovea[0], record.fovea[1]) if record.fovea else None
-        return Segmentation(**read_masks(self.mask_files(AUTOMATIC)), fovea=fovea, why_unclassified=record.why_unclassified)
+        return _with_choices(
+            read_masks(self.mask_files(AUTOMATIC)), Review(fovea=record.fovea), record.why_unclassified
+        )
 
     def reviewed_masks(self, automatic: Segmentation) -> Segmentation:
         """The masks that count: the corrected ones where there are any."""
@@ -61,9 +62,11 @@ class Entry:
             return automatic
         files = {name: path for name, path in self.mask_files(CORRECTED).items() if path.exists()}
         masks = {name: getattr(automatic, name) for name in MASKS} | read_masks(files)
-        require_same_size({"the photograph": automatic.field} | {f"corrected/{name}.png": masks[name] for name in files})
+        require_same_size(
+            {"the photograph": automatic.field} | {f"corrected/{name}.png": masks[name] for name in files}
+        )
         review = read_record(self.review_file, Review) or Review(fovea=list(automatic.fovea or ()))
-        return with_choices(masks, review, automatic.why_unclassified)
+        return _with_choices(masks, review, automatic.why_unclassified)
 
     def source(self, record: Record, role: str = "image") -> Path | None:
         """Where the photograph is now, if it can be found."""
@@ -107,8 +110,12 @@ class ResultsFolder:
         return method
 
     def set_method(self, method: Method) -> None:
-        if not self.method() and (taken := [n for n in (MEASUREMENTS, EXCLUSIONS, DICTIONARY) if (self.path / n).exists()]):
-            raise RetinaError(f"{self.path} is not a results folder, and its {taken[0]} would be replaced. Choose another.")
+        if not self.method() and (
+            taken := [n for n in (MEASUREMENTS, EXCLUSIONS, DICTIONARY) if (self.path / n).exists()]
+        ):
+            raise RetinaError(
+                f"{self.path} is not a results folder, and its {taken[0]} would be replaced. Choose another."
+            )
         write_record(self.path / MARKER, method)
 
     def entry(self, image: str) -> Entry:
@@ -138,7 +145,7 @@ class ResultsFolder:
             yield
 
 
-def with_choices(masks: Mapping[str, np.ndarray], review: Review, why_unclassified: str | None) -> Segmentation:
+def _with_choices(masks: Mapping[str, np.ndarray], review: Review, why_unclassified: str | None) -> Segmentation:
     has_classes = masks["artery"].any() or masks["vein"].any()
     return Segmentation(
         **masks,
@@ -159,6 +166,8 @@ def read_masks(files: Mapping[str, Path]) -> dict[str, np.ndarray]:
 def encode_masks(masks: Segmentation, folder: str = "") -> dict[str, bytes]:
     one_bit = [cv2.IMWRITE_PNG_BILEVEL, 1]
     return {
-        f"{folder}/{name}.png".lstrip("/"): cv2.imencode(".png", getattr(masks, name).view(np.uint8), one_bit)[1].tobytes()
+        f"{folder}/{name}.png".lstrip("/"): cv2.imencode(".png", getattr(masks, name).view(np.uint8), one_bit)[
+            1
+        ].tobytes()
         for name in MASKS
     }

@@ -32,7 +32,8 @@ def read_sheet(path: Path, key_columns: Collection[str]) -> pd.DataFrame:
         try:
             for row in reader:
                 if any(column_key(cell) in key_columns for cell in row):
-                    return _table(path, row, {reader.line_num: line for line in reader if "".join(line).strip()})
+                    numbered = ((reader.line_num, line) for line in reader)
+                    return _table(path, row, {number: line for number, line in numbered if "".join(line).strip()})
         except csv.Error as error:
             raise RetinaError(f"{path.name}, line {reader.line_num}: {error}.") from None
     raise RetinaError(f"{path.name} has no column named {' or '.join(map(repr, key_columns))}.")

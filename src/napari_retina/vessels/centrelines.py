@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_retina.vessels.disc import Disc
 from napari_retina.vessels.ends import EndFit, fit_ends, fork_apexes, tip_places
 from napari_retina.vessels.polylines import Polylines
-from napari_retina.vessels.sections import cross_sections, sample
-
-from napari_retina.vessels.disc import Disc
 from napari_retina.vessels.rooting import Branch
+from napari_retina.vessels.sections import cross_sections, sample
 from napari_retina.vessels.sketch import Mark, Sketch
 
 SMOOTHING_SHARE, MIN_SMOOTHING_PX = 1 / 200, 3.0  # the Gaussian's sigma; the share is of the field's diameter
 SAMPLES_PER_SIGMA = 3
+MAX_CROSSING_SHARE = 0.08
 FIT_WIDTHS, FIT_SHARE = 4, 1 / 50  # the length over which a direction is fitted
 
 
@@ -62,13 +62,21 @@ def refine(sketch: Sketch, branches: list[Branch], image: np.ndarray, around: Su
     lines, widths = _centre(lines, radii, marks <= Mark.TIP, image, around, pinned=marks >= Mark.COVERED)
     in_other_class = np.zeros(len(widths), bool)
     if around.crossing is not None:
-        in_other_class = sample(around.crossing, lines.places)
-        flanks = lines.places + 0.7j * radii * lines.tangents * np.array([[-1], [1]])
-        widths[in_other_class | sample(around.crossing, flanks).any(0)] = np.nan
+        offsets = 0.7j * radii * lines.tangents * np.array([[0], [-1], [1]])
+        overlaps = sample(around.crossing, lines.places + offsets)
+        is_crossed = _brief(lines, overlaps.any(0), np.maximum(16 * radii, MAX_CROSSING_SHARE * around.scale))
+        in_other_class, widths[is_crossed] = is_crossed & overlaps[0], np.nan
     widths[marks != Mark.CLEAR] = np.nan
     smooth = lines.smoothed(SAMPLES_PER_SIGMA, sharp=True)
-    head, tail = _fits(Polylines(lines.places, lines.counts), widths, radii, around.scale)
+    head, tail = _fits(lines, widths, radii, around.scale)
     return Centrelines(smooth, widths, marks == Mark.CROSSING, in_other_class, head, tail)
+
+
+def _brief(lines: Polylines, overlaps: np.ndarray, longest: np.ndarray) -> np.ndarray:
+    """Vessels that overlap for longer, or from end to end, run together. Each then has the width that was drawn."""
+    runs = np.cumsum((overlaps != np.roll(overlaps, 1)) | (lines.rank == 0))
+    lengths = np.bincount(runs, lines.shares)[runs]
+    return overlaps & (lengths < np.minimum(longest, 0.999 * lines.lengths[lines.owner]))
 
 
 def _centre(
@@ -107,20 +115,26 @@ def _with_true_ends(
 ) -> tuple[Polylines, np.ndarray]:
     """Run straight through blobs and gaps, to apexes and tips. Also returns the old index of each new point."""
     places, kept = lines.places.copy(), marks == Mark.CLEAR
+    first_sound, last_sound = (bound[lines.owner] for bound in lines.bounds(np.isfinite(widths)))
+    index = np.arange(len(kept))
+    kept &= (first_sound > last_sound) | ((index >= first_sound) & (index <= last_sound))
     inner = lines.bounds(kept)
     has_clear = inner[0] <= inner[1]
     for outer, anchor, at_start in ((lines.first, inner[0], True), (lines.last, inner[1], False)):
-        window = np.maximum(3 * radii[anchor], 2 * SAMPLES_PER_SIGMA * around.spacing)
-        fit = fit_ends(lines, widths, window, at_start)
+        window = np.maximum(4 * radii[anchor], 4 * SAMPLES_PER_SIGMA * around.spacing)
+        fit, longer = (fit_ends(lines, widths, length, at_start) for length in (window, 2 * window))
+        outward = -(fit.heading**2) * longer.heading.conj()  # a bend goes on as it was
         is_tip = has_clear & (marks[outer] == Mark.TIP) & np.isfinite(fit.width)
         if around.disc:  # a vessel that was cut at the disc's margin has no tip there
             is_tip &= abs(places[outer] - around.disc.centre) > around.disc.radius + 2.5
-        places[outer[is_tip]] = tip_places(image, places[anchor[is_tip]], -fit.heading[is_tip], fit.width[is_tip] / 2)
+        places[outer[is_tip]] = tip_places(image, places[anchor[is_tip]], outward[is_tip], fit.width[is_tip] / 2)
 
     forks = np.unique(parents[parents >= 0])
     nodes = lines.places[lines.last]
     leeway = np.where(has_clear, 0.9 * abs(nodes - places[inner[1]]), 0.4 * lines.lengths)
-    apexes = fork_apexes(nodes, np.minimum(leeway, 4 * radii[lines.last]), parents, *_fits(lines, widths, radii, around.scale))
+    apexes = fork_apexes(
+        nodes, np.minimum(leeway, 4 * radii[lines.last]), parents, *_fits(lines, widths, radii, around.scale)
+    )
     places[lines.last[forks]] = apexes[forks]
     places[lines.first[parents >= 0]] = apexes[parents[parents >= 0]]
 

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_retina.vessels.polylines import Polylines, quotient, unit
-from napari_retina.vessels.sections import cross_sections, wall_distances
+from napari_retina.vessels.sections import cross_sections, sample, wall_distances
+
+# Places around a tip, in radii; and how far its true edge may be shifted and turned from the one that a ray finds.
+CAP_LATTICE = (np.array([-0.55, -0.35, -0.15, 0.1])[:, None] + 1j * np.array([-0.85, -0.7, -0.5, 0, 0.5, 0.7, 0.85])).ravel()
+CAP_SHIFTS, CAP_TURNS = (grid.reshape(-1, 1, 1) for grid in np.meshgrid([-0.4, 0, 0.4], np.exp([-0.09j, 0, 0.09j])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,9 @@ def fork_apexes(nodes: np.ndarray, leeway: np.ndarray, parents: np.ndarray, head
     daughters = np.flatnonzero(parents >= 0)
     fork = np.concatenate([np.arange(len(nodes)), parents[daughters]])
     normals = np.nan_to_num(1j * np.concatenate([tail.heading, head.heading[daughters]]))
-    misses = np.nan_to_num(((np.concatenate([tail.centre, head.centre[daughters]]) - nodes[fork]) * normals.conj()).real)
+    misses = np.nan_to_num(
+        ((np.concatenate([tail.centre, head.centre[daughters]]) - nodes[fork]) * normals.conj()).real
+    )
     vectors = np.stack([normals.real, normals.imag], 1)
     # The small diagonal holds the apex to the node in a direction that the lines leave open.
     matrices, targets = np.tile(0.005 * np.eye(2), (len(nodes), 1, 1)), np.zeros((len(nodes), 2))
@@ -54,9 +60,16 @@ def fork_apexes(nodes: np.ndarray, leeway: np.ndarray, parents: np.ndarray, head
 
 def tip_places(image: np.ndarray, starts: np.ndarray, headings: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Run on from the last clear point: to the edge of a square cut, or to the centre of a rounded end."""
-    runs = wall_distances(image, starts, headings, 5 * radii + 8)
-    setback = np.minimum(0.15 * radii + 0.7, radii)
-    places = starts + headings * np.nan_to_num(runs - setback)
-    widths = cross_sections(image, places, 1j * headings, radii)[0]
-    is_square = widths > radii + np.sqrt(setback * (2 * radii - setback))  # nearer a full width than a round end's
-    return starts + headings * np.fmax(runs - radii * ~is_square, 0.1)
+    runs = np.nan_to_num(wall_distances(image, starts, headings, 5 * radii + 8))
+    # Both shapes are laid over the very pixels of the tip, since a thin vessel's differ by only one or two.
+    neck = starts + headings * np.maximum(runs - radii - 1, 0)
+    aside = np.nan_to_num(cross_sections(image, neck, 1j * headings, radii)[1])
+    ends = (starts + headings * (runs + 1j * aside))[:, None]
+    pixels = np.round(ends + headings[:, None] * (radii[:, None] + 0.5) * CAP_LATTICE)
+    is_vessel = sample(image, pixels)
+    local = ((pixels - ends) * headings.conj()[:, None] * CAP_TURNS - CAP_SHIFTS).astype(np.complex64)
+    along, across, radius = local.real, abs(local.imag), radii[:, None].astype(np.float32)
+    as_square = (along <= 0) & (across <= radius)
+    as_round = np.maximum(along + radius, 0) ** 2 + across**2 <= radius**2
+    square_misses, round_misses = ((shape != is_vessel).sum(2).min(0) for shape in (as_square, as_round))
+    return starts + headings * np.maximum(runs - radii * (round_misses <= square_misses), 0.1)

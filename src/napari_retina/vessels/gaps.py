@@ -80,7 +80,9 @@ def _join_ends_to_walls(sketch: Sketch, vessel: np.ndarray, disc: Disc | None, s
     bends = np.where(abs(span) > 0, abs(np.angle(span * headings[:, None].conj())), np.pi)
     best = np.arange(len(arms)), np.where(bends < MAX_BEND, abs(span) * (1 + bends), np.inf).argmin(1)
     nearest, span = nearest[best], span[best]
-    fits = (bends[best] < MAX_BEND) & (abs(span) < reach + target_radii[nearest]) & (target_radii[nearest] > 0.8 * radii)
+    fits = (
+        (bends[best] < MAX_BEND) & (abs(span) < reach + target_radii[nearest]) & (target_radii[nearest] > 0.8 * radii)
+    )
     fits &= _open_length(vessel, places, span) <= np.maximum(_open_limit(radii, scale) / 2, OPEN_PX - 1)
     piece, is_rooted = _pieces(sketch, disc)
     cuts, links = defaultdict(set), []

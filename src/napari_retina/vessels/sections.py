@@ -25,7 +25,7 @@ def wall_distances(image: np.ndarray, origins: np.ndarray, headings: np.ndarray,
         members = np.flatnonzero(classes == size)
         for rays in np.array_split(members, len(members) // CHUNK + 1):
             places = origins[rays].astype(np.complex64) + headings[rays].astype(np.complex64) * steps
-            profiles = cv2.remap(image, places[..., None].view(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+            profiles = cv2.remap(image, places[..., None].view(np.float32), None, cv2.INTER_LINEAR)
             # A ray ends at its first dip below a half: what follows is another vessel.
             has_ended = np.logical_or.accumulate((profiles[:-1] < 128) & (profiles[1:] >= profiles[:-1]))
             total = profiles[0] / 2 + (profiles[1:] * ~has_ended).sum(0)

@@ -26,7 +26,7 @@ class Background(QObject):
     def __init__(self) -> None:
         super().__init__()
         self._thread = ThreadPoolExecutor(1, "napari-retina")
-        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.pending = 0
 
     def run(self, job: Callable[[], Any], on_result: Callable[[Any], None], on_error: Callable[[str], None]) -> None:

@@ -17,7 +17,7 @@ class CalibrationControls(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk, self._eye, self._question = desk, None, ""
-        self.typed = QLineEdit(placeholderText="unknown")  # type: ignore[call-overload]
+        self.typed = QLineEdit(placeholderText="unknown")
         self.typed.setToolTip("The size of a pixel on the retina. Empty takes it from the layer's scale or the file.")
         self.by_disc = QCheckBox("or by disc")
         self.by_disc.setToolTip("Where no pixel size is known, take the disc to be 1800 µm wide.")
@@ -68,7 +68,8 @@ def _about(eye: Eye) -> tuple[str, bool]:
     if not source.startswith("none"):
         return f"{summary['microns_per_pixel']:.4g} µm per pixel, from the {source}." * (source != "user"), False
     if found.microns_per_pixel and summary:
-        return f"The {found.source}'s scale is not used. {doubt_about(found.microns_per_pixel, summary['field_diameter_px'])}", True
+        doubt = doubt_about(found.microns_per_pixel, summary["field_diameter_px"])
+        return f"The {found.source}'s scale is not used. {doubt}", True
     try:
         microns_per_pixel(eye.anchor)
     except RetinaError as error:

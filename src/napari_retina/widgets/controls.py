@@ -84,7 +84,9 @@ class LayerChoice(QComboBox):
 
     def _list(self) -> None:
         chosen = self.layer
-        self._layers = [None] * self._optional + [layer for layer in self._viewer.layers if isinstance(layer, self._kind)]
+        self._layers = [None] * self._optional + [
+            layer for layer in self._viewer.layers if isinstance(layer, self._kind)
+        ]
         self.clear()
         self.addItems([layer.name if layer else "none" for layer in self._layers])
         self.choose(chosen)

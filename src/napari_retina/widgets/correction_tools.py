@@ -27,7 +27,9 @@ TOOLS = {
     "Swap segment": Tool("Shift-S", "Make an artery a vein, or a vein an artery.", corrections.swap_segment),
     "Swap tree": Tool("Shift-T", "Swap a segment and all that lies downstream of it.", corrections.swap_tree),
     "Delete segment": Tool("Shift-D", "Erase a false vessel.", corrections.delete_segment),
-    "Leave out trunk": Tool("Shift-L", "Leave a trunk out of CRAE or CRVE, or take it back in.", corrections.toggle_trunk),
+    "Leave out trunk": Tool(
+        "Shift-L", "Leave a trunk out of CRAE or CRVE, or take it back in.", corrections.toggle_trunk
+    ),
     "Place disc": Tool("Shift-O", "Click its centre, or drag from its centre to its rim.", corrections.place_disc),
     "Move fovea": Tool("Shift-F", "Click where it lies. A click on its mark removes it.", corrections.move_fovea),
 }
@@ -94,7 +96,9 @@ class CorrectionTools(QWidget):
             return self.said.emit("Segment a photograph first.")
         place = self._in_pixels(position)
         try:
-            eye.correct(TOOLS[name].correction, place, *([] if rim is None else [math.dist(place, self._in_pixels(rim))]))
+            eye.correct(
+                TOOLS[name].correction, place, *([] if rim is None else [math.dist(place, self._in_pixels(rim))])
+            )
         except RetinaError as error:
             return self.said.emit(str(error))
         if not eye.measurements:

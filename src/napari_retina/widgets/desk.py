@@ -44,7 +44,7 @@ class Desk(QObject):
         self._touched: set[Eye] = set()
         self._last_saves: dict[ResultsFolder, object] = {}
         # napari announces a stroke from code before the pixels change, so they are read a moment later.
-        self._timer = QTimer(self, singleShot=True, interval=0)  # type: ignore[call-overload]
+        self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
         viewer.layers.events.removed.connect(self._layer_removed)
         viewer.layers.selection.events.active.connect(self._follow_selection)
@@ -111,7 +111,12 @@ class Desk(QObject):
         scene.camera.center = tuple(position)
 
     def save(
-        self, eye: Eye, review: Review, folder: ResultsFolder, on_saved: Callable[[], None], on_error: Callable[[str], None]
+        self,
+        eye: Eye,
+        review: Review,
+        folder: ResultsFolder,
+        on_saved: Callable[[], None],
+        on_error: Callable[[str], None],
     ) -> None:
         if not self._absorb(eye):
             return on_error(self.problem)

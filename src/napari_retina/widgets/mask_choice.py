@@ -63,6 +63,8 @@ class MaskChoice(QWidget):
             if choice.layer is None and len(named) == 1:
                 choice.choose(named[0])
         shapes = {choice.layer.data.shape for choice in self.choices.values() if choice.layer}
-        images = [layer for layer in self.desk.viewer.layers if isinstance(layer, Image) and layer.data.shape[:2] in shapes]
+        images = [
+            layer for layer in self.desk.viewer.layers if isinstance(layer, Image) and layer.data.shape[:2] in shapes
+        ]
         if self.image.layer is None and len(images) == 1:
             self.image.choose(images[0])

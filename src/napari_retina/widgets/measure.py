@@ -5,6 +5,7 @@ from pathlib import Path
 
 import napari
 import numpy as np
+from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QApplication, QFileDialog, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_retina.errors import RetinaError
@@ -36,11 +37,22 @@ class MeasureWidget(QScrollArea):
         self.status, self.message = Note(), Note()
         self.run_button = button("Measure", "Measure the layers as they are now, and follow every edit.", self.measure)
         self.copy_button = button("Copy", "Copy the table in front, for a spreadsheet.", self.copy)
-        self.export_button = button("Export…", "Save the table in front as CSV, or the graph as GraphML.", self._ask_for_file)
-        self.save_button = button("Save…", "Save masks, corrections and settings in a results folder.", self._ask_for_folder)
+        self.export_button = button(
+            "Export…", "Save the table in front as CSV, or the graph as GraphML.", self._ask_for_file
+        )
+        self.save_button = button(
+            "Save…", "Save masks, corrections and settings in a results folder.", self._ask_for_folder
+        )
         layout = QVBoxLayout(content := QWidget())
         layout.setSpacing(4)
-        for member in (section("Layers", self.layers), self.run_button, self.status, self.tools, self.message, self.view):
+        for member in (
+            section("Layers", self.layers),
+            self.run_button,
+            self.status,
+            self.tools,
+            self.message,
+            self.view,
+        ):
             layout.addWidget(member)
         layout.addWidget(self.tabs, 1)
         for member in (self.widths, self.calibration, row(self.copy_button, self.export_button, self.save_button)):
@@ -48,13 +60,16 @@ class MeasureWidget(QScrollArea):
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setMinimumWidth(content.minimumSizeHint().width() + 18)
+        self.setMinimumSize(390, 300)
         desk.changed.connect(self._refresh)
         self.tools.said.connect(self.message.warn)
         self.tools.clicked_at.connect(self._select_at)
         self.tabs.segments.picked.connect(self._segment_row_picked)
         self.tabs.junctions.picked.connect(self._junction_row_picked)
         self._refresh()
+
+    def sizeHint(self) -> QSize:
+        return QSize(390, 700)
 
     def measure(self) -> None:
         self.message.say("")
@@ -65,7 +80,7 @@ class MeasureWidget(QScrollArea):
 
     def copy(self) -> None:
         if self._fresh_eye():
-            QApplication.clipboard().setText(sheet_text(self.tabs.exported(), "\t"))  # type: ignore[union-attr]
+            QApplication.clipboard().setText(sheet_text(self.tabs.exported(), "\t"))
             self.message.say("Copied.")
 
     def export(self, path: Path) -> None:
@@ -114,7 +129,9 @@ class MeasureWidget(QScrollArea):
             return
         eye.overlays.highlight(measurements, segment)
         eye.follow_placement()
-        self.widths.show_widths(*(("", np.empty(0)) if segment is None else (f"Segment {segment}", measurements.widths[segment])))
+        self.widths.show_widths(
+            *(("", np.empty(0)) if segment is None else (f"Segment {segment}", measurements.widths[segment]))
+        )
         if centre_on:
             self.desk.centre_view(eye.anchor.data_to_world(centre_on))
 
@@ -124,7 +141,9 @@ class MeasureWidget(QScrollArea):
             self._select(segment)
             if segment is not None:
                 self.tabs.setCurrentWidget(self.tabs.segments)
-            self.tabs.segments.pick(next(iter(measurements.segments.index[measurements.segments.segment == segment]), None))
+            self.tabs.segments.pick(
+                next(iter(measurements.segments.index[measurements.segments.segment == segment]), None)
+            )
 
     def _segment_row_picked(self, label: int) -> None:
         picked = self.tabs.segments.table.loc[label]
@@ -141,7 +160,11 @@ class MeasureWidget(QScrollArea):
 
     def _ask_for_folder(self) -> None:
         home = self.desk.current and self.desk.current.case.folder
-        if path := home.path if home else QFileDialog.getExistingDirectory(self, "Choose a results folder, or a new one"):
+        if (
+            path := home.path
+            if home
+            else QFileDialog.getExistingDirectory(self, "Choose a results folder, or a new one")
+        ):
             self.save(Path(path))
 
 

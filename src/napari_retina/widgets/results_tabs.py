@@ -13,19 +13,22 @@ class ResultsTabs(QTabWidget):
     def __init__(self) -> None:
         super().__init__()
         self.image, self.segments, self.junctions = TableView(), TableView(), TableView()
-        self.search = QLineEdit(placeholderText="Find a metric", clearButtonEnabled=True)  # type: ignore[call-overload]
+        self.search = QLineEdit(placeholderText="Find a metric", clearButtonEnabled=True)
         self.search.textChanged.connect(self._fill_image)
         self.addTab(column(self.search, self.image), "Image")
         self.addTab(self.segments, "Segments")
         self.addTab(self.junctions, "Junctions")
-        self.setMinimumHeight(200)
+        self.setMinimumHeight(170)
         self.measurements: Measurements | None = None
 
     def fill(self, measurements: Measurements | None) -> None:
         if measurements is not self.measurements:
             self.measurements = measurements
             self._fill_image()
-            for view, name, metrics in ((self.segments, "segments", segment_metrics()), (self.junctions, "junctions", junction_metrics())):
+            for view, name, metrics in (
+                (self.segments, "segments", segment_metrics()),
+                (self.junctions, "junctions", junction_metrics()),
+            ):
                 table = getattr(measurements, name, pd.DataFrame({"missing": []}))
                 view.fill(table, table.missing, metrics)
 

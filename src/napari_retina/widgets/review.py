@@ -36,8 +36,10 @@ class ReviewWidget(QWidget):
         self.rows: dict[str, Listed] = {}
         self._being_saved: dict[str, Review] = {}
         self.list, self.status, self.problem, self.progress = TableView(), Note(), Note(), QProgressBar()
-        self.note = QLineEdit(placeholderText="Note")  # type: ignore[call-overload]
-        self.run_button = button("Run a folder…", "Analyse a folder of photographs, or go on with one.", self._ask_to_run)
+        self.note = QLineEdit(placeholderText="Note")
+        self.run_button = button(
+            "Run a folder…", "Analyse a folder of photographs, or go on with one.", self._ask_to_run
+        )
         self.stop_button = button("Stop", "What is finished stays.", lambda: self.folder_run and self.folder_run.kill())
         opener = button("Open results…", "Open a results folder.", self._ask_for_results)
         steps = {
@@ -129,7 +131,10 @@ class ReviewWidget(QWidget):
 
     def _fill(self) -> None:
         table = pd.DataFrame(self.rows.values(), index=list(self.rows), columns=Listed._fields)
-        self.list.fill(table[list(HEADINGS)].rename(columns=HEADINGS), table.doubt.map(lambda text: text and f"<p>{escape(text)}</p>"))
+        self.list.fill(
+            table[list(HEADINGS)].rename(columns=HEADINGS),
+            table.doubt.map(lambda text: text and f"<p>{escape(text)}</p>"),
+        )
         self.list.setColumnWidth(0, 130)
         self.list.setColumnWidth(1, 80)
         self.list.pick(self.wanted)
@@ -143,7 +148,9 @@ class ReviewWidget(QWidget):
         self.note.setText(case.review.note)
         self.viewer.reset_view()
         self.desk.measure(self.eye)
-        lost = "The photograph was not found, so only its masks are shown." * bool(case.record.sources.get("image") and not image)
+        lost = "The photograph was not found, so only its masks are shown." * bool(
+            case.record.sources.get("image") and not image
+        )
         self.status.say(" ".join(filter(None, [greeting, restored, lost])))
 
     def _not_opened(self, image: str, reason: str) -> None:
@@ -179,7 +186,9 @@ class ReviewWidget(QWidget):
 
     def _ask_to_run(self) -> None:
         photographs = QFileDialog.getExistingDirectory(self, "Choose the folder of photographs")
-        if out := photographs and QFileDialog.getExistingDirectory(self, "Choose a folder for the results", photographs):
+        if out := photographs and QFileDialog.getExistingDirectory(
+            self, "Choose a folder for the results", photographs
+        ):
             self.run_folder(Path(photographs), Path(out, "results") if Path(out) == Path(photographs) else Path(out))
 
     def _ask_for_results(self) -> None:

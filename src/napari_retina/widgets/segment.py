@@ -10,7 +10,7 @@ import napari
 import numpy as np
 from napari.layers import Image
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QComboBox, QFileDialog, QProgressBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_retina.cohort.reviewing import Case, new_case
 from napari_retina.cohort.running import model_name
@@ -37,28 +37,32 @@ class SegmentWidget(QWidget):
         self.device = QComboBox()
         self.device.addItems(["auto", "cpu", "cuda", "mps"])
         self.device.setToolTip("auto takes an NVIDIA GPU, then an Apple one, then the CPU.")
-        self.model_button = button("Shipped model", "Choose a model made with napari-retina-train.", self._ask_for_model)
+        self.model_button = button(
+            "Shipped model", "Choose a model made with napari-retina-train.", self._ask_for_model
+        )
         self.run_button = button("Segment", "Make vessel, artery, vein and disc layers.", self.segment)
         self.cancel_button = button("Cancel", "Stop, and leave the layers as they are.", self.cancel)
         self.replace_button = button("Replace my corrections", "Show the new masks. Undo goes back.", self._replace)
-        self.progress = QProgressBar(maximum=0)  # type: ignore[call-overload]
+        self.progress = QProgressBar(maximum=0)
         self.status, self.device_note = Note(), Note()
-        opener = button("Open photograph…", "Reads DICOM too, and turns a photograph upright.", self._ask_for_photograph)
+        opener = button(
+            "Open photograph…", "Reads DICOM too, and turns a photograph upright.", self._ask_for_photograph
+        )
         shipped = button("Reset", "Go back to the shipped model.", partial(self.use_model, None))
         layout = QVBoxLayout(self)
+        layout.setSpacing(4)
         for member in (
-            row(self.image, opener),
-            section("Model and device", row(self.model_button, shipped), row("Device", self.device)),
-            row(self.run_button, self.cancel_button),
+            row(self.image, self.run_button, self.cancel_button),
+            section("File, model and device", opener, row(self.model_button, shipped), row("Device", self.device)),
             *(self.progress, self.status, self.replace_button, self.device_note),
         ):
             layout.addWidget(member)
-        layout.addStretch()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._set_running(False)
         self.device.activated.connect(self._warm_up)
         self.viewer.layers.selection.events.active.connect(self._follow_selection)
         self._follow_selection()
-        self._warm_up_timer = QTimer(self, singleShot=True)  # type: ignore[call-overload]
+        self._warm_up_timer = QTimer(self, singleShot=True)
         self._warm_up_timer.timeout.connect(self._warm_up)
         self._warm_up_timer.start(WARM_UP_DELAY_MS)
 
@@ -92,7 +96,7 @@ class SegmentWidget(QWidget):
 
     def _segmented(self, layer: Image, cancelled: Event, outcome: tuple[Case, str]) -> None:
         if cancelled.is_set():
-            return
+            return None
         case, device = outcome
         self._set_running(False)
         self.device_note.say(device)
@@ -115,7 +119,7 @@ class SegmentWidget(QWidget):
         notes += ["No vessels were found."] * (not case.automatic.vessel.any())
         notes += ["No optic disc was found; place one in Measure."] * (not case.automatic.disc.any())
         notes += [f"Vessels only: {case.automatic.why_unclassified}."] * bool(case.automatic.why_unclassified)
-        self.status.say(" ".join(filter(None, notes)), case.quality.label == "reject")
+        return self.status.say(" ".join(filter(None, notes)), case.quality.label == "reject")
 
     def _segmented_again(self, eye: Eye, case: Case) -> str:
         self.desk.is_fresh(eye)

@@ -52,7 +52,9 @@ class _Model(QAbstractTableModel):
             values = self.table.iloc[:, column]
             numbers = pd.to_numeric(values, errors="coerce")
             keys = numbers if numbers.notna().any() else values.astype(str)
-            self.table = self.table.loc[keys.sort_values(ascending=order == Qt.SortOrder.AscendingOrder, kind="stable").index]
+            self.table = self.table.loc[
+                keys.sort_values(ascending=order == Qt.SortOrder.AscendingOrder, kind="stable").index
+            ]
             self.endResetModel()
 
 

@@ -15,7 +15,9 @@ class ViewControls(QWidget):
         super().__init__()
         self.desk, self._described = desk, None
         self.colour_by, self.view, self.legend = QComboBox(), QComboBox(), QLabel()
-        self.colour_by.addItems([f"By {segment_metrics()[name].label.lower()}".replace("str", "Str") for name in COLOURINGS])
+        self.colour_by.addItems(
+            [f"By {segment_metrics()[name].label.lower()}".replace("str", "Str") for name in COLOURINGS]
+        )
         self.colour_by.setToolTip("What the vessel graph is coloured by.")
         self.view.addItems(VIEWS)
         self.view.setToolTip("CLAHE and red-free bring out faint vessels. They change no measurement.")
@@ -39,7 +41,9 @@ class ViewControls(QWidget):
         self._described = eye  # type: ignore[assignment]
         if measurements:
             legend = colours_of(measurements.segments, self.desk.style.colour_by)[1]
-            self.legend.setText(" ".join(f'<span style="color: {colour}">■</span>&nbsp;{text}' for text, colour in legend))
+            self.legend.setText(
+                " ".join(f'<span style="color: {colour}">■</span>&nbsp;{text}' for text, colour in legend)
+            )
 
     def _restyle(self) -> None:
         self.desk.style.colour_by = COLOURINGS[self.colour_by.currentIndex()]
