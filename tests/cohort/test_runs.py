@@ -144,13 +144,13 @@ def test_corrections_outlive_runs_and_a_changed_source(single, tmp_path):
         return table(folder.path / "measurements.csv", keep_default_na=False).loc["00.png"]
 
     assert row("--calibrate-by-disc").corrected == "artery vein"
-    assert row().crae_px == pytest.approx(knudtson(phantoms.VEINS, 'artery'), rel=0.004)
+    assert row().crae_px == pytest.approx(knudtson(phantoms.VEINS, "artery"), rel=0.004)
     original = (tmp_path / "disc/00.png").read_bytes()
     Image.fromarray(phantoms.eye(radius=45)["disc"]).save(tmp_path / "disc/00.png")
     assert "Corrections kept but not used" in run(*arguments)
     assert (row().corrected, round(row().disc_diameter_px)) == ("", 90)
     (tmp_path / "disc/00.png").write_bytes(original)
-    assert row().crae_px == pytest.approx(knudtson(phantoms.VEINS, 'artery'), rel=0.004)
+    assert row().crae_px == pytest.approx(knudtson(phantoms.VEINS, "artery"), rel=0.004)
 
 
 def test_rows_made_with_other_settings_are_never_mixed_in(single, tmp_path):

@@ -38,7 +38,9 @@ def zone_columns() -> list[str]:
 
 
 def _separate_vessels(tables: Tables, group: str) -> int:
-    """Trees with a segment that is long enough to be listed."""
+    """Trees with a segment that is long enough to be listed. Without a disc to part them, its segments."""
+    if not tables.scene.disc:
+        return int((tables.is_listed & ((tables.segments["vessel_type"] == group) | (group == "vessel"))).sum())
     return sum(
         any(tables.is_listed[tables.offsets[kind] + member] for member in forest.downstream(root))
         for kind, forest in tables.scene.forests.items()

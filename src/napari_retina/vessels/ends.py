@@ -8,7 +8,9 @@ from napari_retina.vessels.polylines import Polylines, quotient, unit
 from napari_retina.vessels.sections import cross_sections, sample, wall_distances
 
 # Places around a tip, in radii; and how far its true edge may be shifted and turned from the one that a ray finds.
-CAP_LATTICE = (np.array([-0.55, -0.35, -0.15, 0.1])[:, None] + 1j * np.array([-0.85, -0.7, -0.5, 0, 0.5, 0.7, 0.85])).ravel()
+CAP_LATTICE = (
+    np.array([-0.55, -0.35, -0.15, 0.1])[:, None] + 1j * np.array([-0.85, -0.7, -0.5, 0, 0.5, 0.7, 0.85])
+).ravel()
 CAP_SHIFTS, CAP_TURNS = (grid.reshape(-1, 1, 1) for grid in np.meshgrid([-0.4, 0, 0.4], np.exp([-0.09j, 0, 0.09j])))
 
 

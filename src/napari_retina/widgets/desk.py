@@ -19,6 +19,7 @@ from napari_retina.layers.overlays import Style
 from napari_retina.layers.placement import placement_of
 from napari_retina.metrics.measurements import Measurements
 from napari_retina.reports.figure import figure_jpeg
+from napari_retina.segmentation import LAYERS
 from napari_retina.storage.drafts import discard_draft, read_draft, write_draft
 from napari_retina.storage.records import Review
 from napari_retina.storage.results import ResultsFolder
@@ -78,6 +79,7 @@ class Desk(QObject):
     def close(self, eye: Eye, with_masks: bool = False) -> None:
         self._absorb(eye)
         self.eyes.remove(eye)
+        self._touched.discard(eye)
         masks = list(eye.masks.layers.values())
         eye.release()
         for layer in masks if with_masks else ():
@@ -88,7 +90,8 @@ class Desk(QObject):
             self.changed.emit()
 
     def touch(self, eye: Eye) -> None:
-        self._touched.add(eye)
+        if eye in self.eyes:
+            self._touched.add(eye)
         self._timer.start()
 
     def is_fresh(self, eye: Eye) -> bool:
@@ -164,6 +167,8 @@ class Desk(QObject):
         self.touch(eye)
 
     def _catch_up(self) -> None:
+        for eye in [eye for eye in self.eyes if len(eye.masks.deleted) == len(LAYERS)]:
+            self.close(eye)
         for eye in [eye for eye in self.eyes if eye in self._touched and not eye.masks.is_stroking]:
             is_readable = self._absorb(eye)
             if self.measuring.pending:
@@ -187,18 +192,10 @@ class Desk(QObject):
         self.problem = reason
         self.changed.emit()
 
-    def _layer_removed(self, _: Any) -> None:
-        for eye in list(self.eyes):
-            if len(eye.masks.deleted) < 4:
-                self.touch(eye)
-            else:
-                self._absorb(eye)
-                # Later, since napari may be in the middle of removing the other layers.
-                QTimer.singleShot(0, partial(self._close_if_open, eye))
-
-    def _close_if_open(self, eye: Eye) -> None:
-        if eye in self.eyes and len(eye.masks.deleted) == 4:
-            self.close(eye)
+    def _layer_removed(self) -> None:
+        for eye in self.eyes:
+            self._absorb(eye)  # now, as this may be napari closing
+            self.touch(eye)
 
     def _follow_selection(self) -> None:
         eye = self.eye_of(self.viewer.layers.selection.active)
