@@ -21,6 +21,7 @@ from napari_retina_train.recipe import Recipe
 FOLDS = 5
 REJECT = GRADES.index("reject")
 GRADE_WEIGHTS = (1.0, 1.0, 1.6)  # a missed reject costs more than a photograph set aside
+REJECT_BIAS = 1.5  # rejects are few, so an unbiased head misses three in ten of them
 UNGRADED_WEIGHT = 0.5
 STRANGE_MARGIN = 1.15  # beyond all but the strangest 0.5 % of training photographs
 
@@ -117,4 +118,5 @@ def _fit_head(recipe: Recipe, standard: Tensor, rows: Described, chosen: Tensor)
         return total
 
     optimiser.step(loss)
+    head.bias.data[REJECT] += REJECT_BIAS
     return head

@@ -101,10 +101,10 @@ def _record_crossings(tables: Tables, parts: list[str], values: Values) -> None:
     names = {part: f"{part}_crossing_count".lstrip("_") for part in parts if part in ("", *ZONES)}
     with values.attempt(names.values()):
         forests = [scene.forests[scene.need_forests(kind)[0]] for kind in CLASSES]
-        first, second = (f.lines.places[f.lines.last[f.ends_at_other_class]] for f in forests)
-        # Where only the upper vessel was drawn, only the lower one is seen to cross.
-        is_new = abs(second[:, None] - first).min(1, initial=np.inf) > SAME_CROSSING * scene.scale
-        cells = scene.atlas.cells(np.concatenate([first, second[is_new]]))
+        places = np.concatenate([f.lines.places[f.lines.last[f.ends_at_other_class]] for f in forests])
+        # A crossing is seen from both vessels, or only from the lower one where just the upper was drawn.
+        is_repeat = np.triu(abs(places[:, None] - places) < SAME_CROSSING * scene.scale, 1).any(0)
+        cells = scene.atlas.cells(places[~is_repeat])
         values.update({name: int(REGION_CELLS[part][cells].sum()) for part, name in names.items()})
 
 

@@ -20,7 +20,8 @@ STRETCH_SHARE = 1 / 64  # of the square's side
 # Strengths, as half a log-odds. A side branch is held less firmly, since it may be half of a crossing.
 ALONG, THROUGH_FORK, SIDE_BRANCH, ACROSS = 2.5, 1.6, 1.0, -1.0
 EVIDENCE = 0.1  # neighbouring stretches are far from independent witnesses
-PERSUASION = 2.0  # how far the neighbours' view moves a pixel's own logit
+ISLAND_SHARE = 1 / 30
+PERSUASION = 3.0  # how far the neighbours' view moves a pixel's own logit
 SWEEPS = 40
 
 
@@ -32,12 +33,32 @@ def settle_classes(
     with suppress(Unmeasurable):  # without a graph, each pixel keeps the network's class
         leaning += PERSUASION * _neighbours_view(vessel, leaning, disc)
     leaning, both = (cv2.resize(part, vessel.shape) for part in (leaning, np.minimum(artery, vein)))
-    is_single = (both <= 0) | disc  # on the disc the network says both where it means unsure
-    return ((leaning > 0) & is_single) * np.uint8(255), ((leaning <= 0) & is_single) * np.uint8(255)
+    is_artery = leaning > 0
+    for side in (True, False):
+        is_artery ^= _islands(vessel & (is_artery == side), vessel & (is_artery != side))
+    # The class spreads just past the walls, which may move a little when the mask is enlarged.
+    beside = cv2.dilate((vessel & is_artery).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    is_artery = np.where(vessel, is_artery, beside)
+    # The network also says both where it is unsure, so that counts only where the two classes meet, off the disc.
+    reach = np.ones((2 * (len(vessel) // 128) + 1,) * 2, np.uint8)
+    near_artery, near_vein = (cv2.dilate((vessel & side).view(np.uint8), reach) for side in (is_artery, ~is_artery))
+    is_single = (both <= 0) | disc | ((near_artery & near_vein) == 0)
+    return (is_artery & is_single) * np.uint8(255), (~is_artery & is_single) * np.uint8(255)
+
+
+def _islands(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Scraps of one class that lie on a vessel of the other."""
+    scraps, side = np.zeros(own.shape, np.uint8), len(own)
+    for outline in cv2.findContours(own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(outline)
+        around = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
+        if np.hypot(width, height) < ISLAND_SHARE * side and other[around].any():
+            cv2.fillPoly(scraps, [outline], 1)
+    return scraps.view(bool) & own
 
 
 def _neighbours_view(vessel: np.ndarray, leaning: np.ndarray, disc: np.ndarray) -> np.ndarray:
-    """At each of the logits' pixels, what the rest of the graph says of the nearest stretch."""
+    """At each of the logits' pixels, what the whole graph says of the nearest stretch."""
     side, moments = len(vessel), cv2.moments(disc.view(np.uint8), True)
     area = moments["m00"]
     circle = Disc(complex(moments["m10"], moments["m01"]) / area, (area / np.pi) ** 0.5) if area else None
@@ -55,7 +76,7 @@ def _neighbours_view(vessel: np.ndarray, leaning: np.ndarray, disc: np.ndarray) 
     background[rows, columns] = 0
     nearest = cv2.distanceTransformWithLabels(background, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
     by_label = np.zeros(nearest.max() + 1, np.float32)
-    by_label[nearest[rows, columns]] = heard[stretches]
+    by_label[nearest[rows, columns]] = (heard + evidence)[stretches]
     off_disc = cv2.resize(disc.view(np.uint8), leaning.shape, interpolation=cv2.INTER_NEAREST) == 0
     return by_label[nearest] * off_disc
 

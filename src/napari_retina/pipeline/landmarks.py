@@ -38,8 +38,9 @@ def find_fovea(logits: np.ndarray, frame: Frame, field: np.ndarray, disc: np.nda
     rows, columns = np.ogrid[:side, :side]
     moments = cv2.moments(frame.mask_to_square(disc, side) / 255)
     if area := moments["m00"]:
-        away = np.hypot(rows - moments["m01"] / area, columns - moments["m10"] / area) / (4 * area / np.pi) ** 0.5
-        heat *= (away > FOVEA_FROM_DISC[0]) & (away < FOVEA_FROM_DISC[1])
+        down, across = rows - moments["m01"] / area, columns - moments["m10"] / area
+        away = np.hypot(down, across) / (4 * area / np.pi) ** 0.5
+        heat *= (away > FOVEA_FROM_DISC[0]) & (away < FOVEA_FROM_DISC[1]) & (abs(down) < abs(across))
     row, column = np.unravel_index(heat.argmax(), heat.shape)
     near = np.hypot(rows - row, columns - column) < 0.04 * side
     weights = np.maximum(heat - heat.max() / 2, 0) * near

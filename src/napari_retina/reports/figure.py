@@ -30,9 +30,10 @@ def draw_figure(rgb: np.ndarray | None, masks: Segmentation, measurements: Measu
 
 
 def _backdrop(rgb: np.ndarray | None, masks: Segmentation, frame: Frame) -> np.ndarray:
-    if rgb is None:
-        return cv2.cvtColor(frame.mask_to_square(masks.vessel, PANEL) // 2, cv2.COLOR_GRAY2RGB)
-    return frame.to_square(rgb, PANEL)
+    """Red-free, since red arteries do not show on a red fundus."""
+    grey = frame.mask_to_square(masks.vessel, PANEL) // 2 if rgb is None else frame.to_square(rgb[..., 1], PANEL)
+    brightest = max(np.percentile(grey[::8, ::8], 99), 20)
+    return cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=min(190 / brightest, 4)), cv2.COLOR_GRAY2RGB)
 
 
 def _segmentation_panel(backdrop: np.ndarray, frame: Frame, masks: Segmentation) -> np.ndarray:

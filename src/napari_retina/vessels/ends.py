@@ -47,13 +47,15 @@ def fork_apexes(nodes: np.ndarray, leeway: np.ndarray, parents: np.ndarray, head
     """For each branch, the point nearest to its own line and its daughters', within the leeway of its last node."""
     daughters = np.flatnonzero(parents >= 0)
     fork = np.concatenate([np.arange(len(nodes)), parents[daughters]])
-    normals = np.nan_to_num(1j * np.concatenate([tail.heading, head.heading[daughters]]))
+    widths = np.nan_to_num(np.concatenate([tail.width, head.width[daughters]]))
+    trust = widths / np.maximum(np.bincount(fork, widths)[fork], 1)  # a twig must not pull a trunk off its course
+    normals = np.nan_to_num(1j * np.concatenate([tail.heading, head.heading[daughters]])) * trust
     misses = np.nan_to_num(
         ((np.concatenate([tail.centre, head.centre[daughters]]) - nodes[fork]) * normals.conj()).real
     )
     vectors = np.stack([normals.real, normals.imag], 1)
     # The small diagonal holds the apex to the node in a direction that the lines leave open.
-    matrices, targets = np.tile(0.005 * np.eye(2), (len(nodes), 1, 1)), np.zeros((len(nodes), 2))
+    matrices, targets = np.tile(0.001 * np.eye(2), (len(nodes), 1, 1)), np.zeros((len(nodes), 2))
     np.add.at(matrices, fork, vectors[:, :, None] * vectors[:, None])
     np.add.at(targets, fork, vectors * misses[:, None])
     shifts = np.linalg.solve(matrices, targets[..., None])[..., 0] @ (1, 1j)

@@ -16,6 +16,7 @@ from napari_retina.vessels.rooting import grow_trees
 from napari_retina.vessels.skeleton import Skeleton
 from napari_retina.vessels.sketch import Sketch
 from napari_retina.vessels.spurs import prune_spurs
+from napari_retina.vessels.strays import attach_strays
 
 MAX_NODES = 8000  # a retina has about a tenth of this
 
@@ -69,7 +70,7 @@ class Forest:
         return found
 
 
-def draw_sketch(skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale: float) -> Sketch:
+def draw_sketch(skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale: float, is_one_class: bool = False) -> Sketch:
     """The undirected graph outside the disc, without spurs, gaps and crossings."""
     outside = abs(skeleton.places - disc.centre) >= disc.radius if disc else slice(None)
     sketch = Sketch(skeleton.places[outside], skeleton.posed[outside], skeleton.radii[outside])
@@ -77,6 +78,8 @@ def draw_sketch(skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale
     if len(sketch.arms) > MAX_NODES:
         raise Unmeasurable(f"the mask has over {MAX_NODES} ends and junctions, which is noise and no vessel tree")
     bridge_gaps(sketch, vessel, disc, scale)
+    if disc and is_one_class:
+        attach_strays(sketch, vessel, disc, scale)
     mark_blobs(sketch)
     resolve_crossings(sketch)
     for node in sketch.nodes(1, 1):
@@ -88,7 +91,7 @@ def draw_sketch(skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale
 
 def grow_forest(skeleton: Skeleton, image: np.ndarray, around: Surroundings) -> Forest | None:
     """None where the mask holds nothing long enough to be a vessel."""
-    sketch = draw_sketch(skeleton, around.vessel, around.disc, around.scale)
+    sketch = draw_sketch(skeleton, around.vessel, around.disc, around.scale, around.crossing is not None)
     branches = grow_trees(sketch, around.disc)
     if not branches:
         return None

@@ -35,7 +35,7 @@ def _open_limit(radius: np.ndarray, scale: float) -> np.ndarray:
     return np.maximum(2 * OPEN_WIDTHS * radius, max(OPEN_SHARE * scale, OPEN_PX))
 
 
-def _open_length(vessel: np.ndarray, start: np.ndarray, span: np.ndarray) -> np.ndarray:
+def open_length(vessel: np.ndarray, start: np.ndarray, span: np.ndarray) -> np.ndarray:
     return abs(span) * (1 - sample(vessel, start[:, None] + span[:, None] * PROBES).mean(1))
 
 
@@ -52,7 +52,7 @@ def _join_facing_ends(sketch: Sketch, vessel: np.ndarray, disc: Disc | None, sca
     thin, wide = np.minimum(radii[a], radii[b]), np.maximum(radii[a], radii[b])
     likely = (bends < MAX_BEND) & (wide < MAX_WIDTH_RATIO * thin + 0.5) & (abs(span) < np.minimum(reach[a], reach[b]))
     a, b, span, bends, thin = (values[likely] for values in (a, b, span, bends, thin))
-    share = _open_length(vessel, places[a], span) / _open_limit(thin, scale)
+    share = open_length(vessel, places[a], span) / _open_limit(thin, scale)
     for pair in np.argsort(share + 2 * bends + abs(span) / reach[a]):
         start, end = arms[a[pair]].path[0], arms[b[pair]].path[0]
         if share[pair] <= 1 and sketch.degree(start) == sketch.degree(end) == 1:
@@ -83,7 +83,7 @@ def _join_ends_to_walls(sketch: Sketch, vessel: np.ndarray, disc: Disc | None, s
     fits = (
         (bends[best] < MAX_BEND) & (abs(span) < reach + target_radii[nearest]) & (target_radii[nearest] > 0.8 * radii)
     )
-    fits &= _open_length(vessel, places, span) <= np.maximum(_open_limit(radii, scale) / 2, OPEN_PX - 1)
+    fits &= open_length(vessel, places, span) <= np.maximum(_open_limit(radii, scale) / 2, OPEN_PX - 1)
     piece, is_rooted = _pieces(sketch, disc)
     cuts, links = defaultdict(set), []
     for end in sorted(np.flatnonzero(fits), key=lambda end: abs(span[end]) / radii[end] ** 2):
