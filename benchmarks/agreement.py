@@ -36,7 +36,11 @@ def measured(masks, settings=None):
 
 def manual(options):
     """Automatic against manual masks, on each set's commonest image size."""
-    for name, dataset, split in (("LES-AV", "LES-AV", "dev"), ("HRF", "HRF", options.split), ("RITE", "DRIVE", options.split)):
+    for name, dataset, split in (
+        ("LES-AV", "LES-AV", "dev"),
+        ("HRF", "HRF", options.split),
+        ("RITE", "DRIVE", options.split),
+    ):
         rows = []
         for example in examples(options.data, dataset, split):
             rgb, drawn = manual_masks(example)
@@ -53,7 +57,10 @@ def manual(options):
                 pairs = pairs[np.isfinite(pairs).all(1)]
                 about = {"set": name, "coverage": coverage, "metric": metric, "n": len(pairs), "zone_fails": fails}
                 if len(pairs) > 2:
-                    about |= {"bias_percent": 100 * np.mean(pairs[:, 1] / pairs[:, 0] - 1), "r": np.corrcoef(pairs.T)[0, 1]}
+                    about |= {
+                        "bias_percent": 100 * np.mean(pairs[:, 1] / pairs[:, 0] - 1),
+                        "r": np.corrcoef(pairs.T)[0, 1],
+                    }
                 yield about | icc_two_way(pairs)._asdict()
 
 
@@ -62,10 +69,15 @@ def repeats(options):
     rows = []
     for example in examples(options.data, "RIDB", "dev"):
         masks = nr.segment(example.read()[0], options.model)
-        rows += [measured(masks, s) | {"eye": example.group, "coverage": "any" if s else "default"} for s in (None, ANY_COVERAGE)]
+        rows += [
+            measured(masks, s) | {"eye": example.group, "coverage": "any" if s else "default"}
+            for s in (None, ANY_COVERAGE)
+        ]
     for coverage, table in pd.DataFrame(rows).groupby("coverage", sort=False):
         for metric in REPEATED if coverage == "default" else REPEATED[:5]:
-            groups = [values.to_numpy() for _, values in table.dropna(subset=metric).groupby("eye")[metric] if len(values) > 1]
+            groups = [
+                values.to_numpy() for _, values in table.dropna(subset=metric).groupby("eye")[metric] if len(values) > 1
+            ]
             about = {"metric": metric, "coverage": coverage, "eyes": len(groups), "n": sum(map(len, groups))}
             cv = 100 * within_variance(groups) ** 0.5 / np.concatenate(groups).mean() if groups else np.nan
             yield about | {"zone_fails": table.avr.isna().mean(), "cv_percent": cv} | icc_one_way(groups)._asdict()
@@ -82,7 +94,9 @@ def changes(options):
         "mirrored": lambda rgb, _: rgb[:, ::-1],
         "halved": lambda rgb, _: np.asarray(Image.fromarray(rgb).reduce(2)),
         "JPEG quality 75": lambda rgb, _: recompressed(rgb),
-        "blur, sigma 1/1000 of the field": lambda rgb, field: cv2.GaussianBlur(rgb, (0, 0), field_diameter(field) / 1000),
+        "blur, sigma 1/1000 of the field": lambda rgb, field: cv2.GaussianBlur(
+            rgb, (0, 0), field_diameter(field) / 1000
+        ),
         "haze, 20 %": lambda rgb, field: (0.8 * rgb + 0.2 * 160 * field[..., None]).astype(np.uint8),
         "gamma 0.8": lambda rgb, _: (255 * (rgb / 255) ** 0.8).astype(np.uint8),
         "gamma 1.25": lambda rgb, _: (255 * (rgb / 255) ** 1.25).astype(np.uint8),
@@ -110,10 +124,21 @@ def rendered(options):
         for middle, width, has_reflex in vessels:
             near = [w[np.hypot(*(line - middle).T) < 50] for line, w in zip(found.centrelines, found.widths)]
             widths = pd.Series(np.concatenate(near))
-            rows.append({"kind": "with a reflex" if has_reflex else "4 to 8 px" if width < 8 else "8 to 20 px", "error": widths.mean() - width})
+            rows.append(
+                {
+                    "kind": "with a reflex" if has_reflex else "4 to 8 px" if width < 8 else "8 to 20 px",
+                    "error": widths.mean() - width,
+                }
+            )
     table = pd.DataFrame(rows)
     for kind, errors in [("all", table.error), *table.groupby("kind").error]:
-        yield {"vessels": kind, "n": errors.count(), "of": len(errors), "mean_error_px": errors.abs().mean(), "bias_px": errors.mean()}
+        yield {
+            "vessels": kind,
+            "n": errors.count(),
+            "of": len(errors),
+            "mean_error_px": errors.abs().mean(),
+            "bias_px": errors.mean(),
+        }
 
 
 if __name__ == "__main__":
@@ -125,4 +150,7 @@ if __name__ == "__main__":
     parser.add_argument("--model")
     options = parser.parse_args()
     for name in options.studies or studies:
-        print(f"\n{studies[name].__doc__}\n{pd.DataFrame(studies[name](options)).round(3).to_string(index=False)}", flush=True)
+        print(
+            f"\n{studies[name].__doc__}\n{pd.DataFrame(studies[name](options)).round(3).to_string(index=False)}",
+            flush=True,
+        )

@@ -14,15 +14,21 @@ def render(seed):
     random, centre = np.random.default_rng(seed), np.array([SIZE / 2, SIZE / 2])
     radius = np.hypot(*(np.indices((SIZE, SIZE)) - centre[:, None, None]))
     mottling = sum(gaussian_filter(random.normal(size=(SIZE // 4,) * 2), s) * s * 0.05 for s in (1, 4, 16))
-    light = (1 - 0.35 * (radius / SIZE * 2) ** 2) * (1 + cv2.resize(mottling, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC))
+    light = (1 - 0.35 * (radius / SIZE * 2) ** 2) * (
+        1 + cv2.resize(mottling, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC)
+    )
     on_disc = 1 / (1 + np.exp((radius - 100) / 5))[..., None]
     rgb = light[..., None] * random.uniform((160, 75, 30), (215, 110, 60)) * (1 - on_disc) + on_disc * (240, 175, 105)
     vessels = []
     for index, width in enumerate(random.uniform(4, 20, TRUNKS)):
         along = np.arange(20, SIZE / 2, 0.25)
-        angle = 2 * np.pi * index / TRUNKS + seed + 0.06 * np.sin(along / random.uniform(50, 110) + random.uniform(0, 6))
+        angle = (
+            2 * np.pi * index / TRUNKS + seed + 0.06 * np.sin(along / random.uniform(50, 110) + random.uniform(0, 6))
+        )
         line = centre + along[:, None] * np.c_[np.sin(angle), np.cos(angle)]
-        near = cv2.polylines(np.zeros((SIZE, SIZE), np.uint8), [line[::8, ::-1].astype(np.int32)], False, 1, int(width) + 8)
+        near = cv2.polylines(
+            np.zeros((SIZE, SIZE), np.uint8), [line[::8, ::-1].astype(np.int32)], False, 1, int(width) + 8
+        )
         pixels = np.argwhere(near)
         offsets = (KDTree(line).query(pixels)[0][:, None] + np.linspace(-0.4, 0.4, 5)) / (width / 2)
         has_reflex = width > 8 and random.random() < 0.4

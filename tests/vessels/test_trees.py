@@ -131,3 +131,8 @@ def test_a_wave_of_half_circles():
     assert wave.tortuosity == pytest.approx(np.pi / 2, rel=0.01)
     assert wave.tortuosity_density == pytest.approx(3 / 4 * 4 * (np.pi / 2 - 1) / (160 * np.pi), rel=0.05)
     assert wave.curvature_tortuosity_per_px2 == pytest.approx(40**-2, rel=0.15)
+
+
+def test_two_vessels_that_meet_in_a_sharp_point_are_not_one_tortuous_vessel():
+    segments = tree(stroke(SIZE, ROOT, 360 + 100j, 7) | stroke(SIZE, 360 + 100j, 220 + 250j, 7)).segments
+    assert segments.tortuosity.tolist() == pytest.approx([1, 1], abs=0.003)

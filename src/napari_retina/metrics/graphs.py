@@ -23,7 +23,8 @@ def build_graphs(tables: Tables) -> dict[str, nx.DiGraph]:
             if parent < 0:
                 role = "root" if forest.reaches_disc[segment - offset] else "detached root"
                 graph.add_node(source, kind=role, row=starts[segment].imag, column=starts[segment].real)
-            role = ("end", "crossing", "junction")[min(len(daughters), 2)]
+            passage = "crossing" if forest.ends_at_crossing[segment - offset] else "corner"
+            role = ("end", passage, "junction")[min(len(daughters), 2)]
             graph.add_node(segment, kind=role, row=ends[segment].imag, column=ends[segment].real)
             known = {k: v for k, v in zip(EDGE_ATTRIBUTES, rows[segment]) if isinstance(v, str) or math.isfinite(v)}
             graph.add_edge(source, segment, **known)

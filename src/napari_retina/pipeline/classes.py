@@ -93,10 +93,16 @@ def _stretches(sketch: Sketch, length: int) -> tuple[np.ndarray, np.ndarray, np.
         bonds += [(stretch, stretch + 1, ALONG) for stretch in range(count, count + pieces - 1)]
         first_stretch[strand], first_stretch[strand.twin] = count, count + pieces - 1
         count += pieces
-    for node in sketch.nodes(3):
+    for node in sketch.nodes(2):
         pairs = list(combinations(sketch.arms[node], 2))
         straightest = min(pairs, key=lambda pair: alignment(*(sketch.course(arm).heading for arm in pair)))
-        bonds.append((first_stretch[straightest[0]], first_stretch[straightest[1]], THROUGH_FORK))
+        bonds.append(
+            (
+                first_stretch[straightest[0]],
+                first_stretch[straightest[1]],
+                THROUGH_FORK if len(pairs) > 1 else SIDE_BRANCH,
+            )
+        )
         widest = max(straightest, key=lambda arm: sketch.course(arm).radius)
         sides = (arm for arm in sketch.arms[node] if arm not in straightest)
         bonds += [(first_stretch[widest], first_stretch[arm], SIDE_BRANCH) for arm in sides]

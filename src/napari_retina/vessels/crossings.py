@@ -15,7 +15,7 @@ def mark_blobs(sketch: Sketch) -> None:
     for node, arms in sketch.arms.items():
         if len(arms) == 1:
             sketch.mark(arms[0], max(sketch.course(arms[0]).radius, sketch.radii[node]) + 1, Mark.TIP)
-        elif len(arms) > 2:
+        else:
             for arm in arms:
                 sketch.mark(arm, blob_reach(sketch, arm), Mark.COVERED)
 

@@ -31,13 +31,14 @@ class Forest:
     parents: np.ndarray
     """-1 for a root."""
     reaches_disc: np.ndarray
+    ends_at_crossing: np.ndarray
     ends_at_other_class: np.ndarray
     head: EndFit
     tail: EndFit
 
     @cached_property
     def daughters(self) -> list[list[int]]:
-        """One after a crossing, two or more after a fork."""
+        """One after a crossing or a corner, two or more after a fork."""
         daughters: list[list[int]] = [[] for _ in self.parents]
         for segment, parent in enumerate(self.parents.tolist()):
             if parent >= 0:
@@ -70,7 +71,9 @@ class Forest:
         return found
 
 
-def draw_sketch(skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale: float, is_one_class: bool = False) -> Sketch:
+def draw_sketch(
+    skeleton: Skeleton, vessel: np.ndarray, disc: Disc | None, scale: float, is_one_class: bool = False
+) -> Sketch:
     """The undirected graph outside the disc, without spurs, gaps and crossings."""
     outside = abs(skeleton.places - disc.centre) >= disc.radius if disc else slice(None)
     sketch = Sketch(skeleton.places[outside], skeleton.posed[outside], skeleton.radii[outside])
@@ -118,6 +121,7 @@ def _split_at_crossings(found: Centrelines, parents: np.ndarray, reaches_disc: n
         widths=found.widths[points],
         parents=np.where(firsts == lines.first[branch], fed_by, np.arange(len(branch)) - 1),
         reaches_disc=reaches_disc[branch],
+        ends_at_crossing=lasts != lines.last[branch],
         ends_at_other_class=(lasts != lines.last[branch]) & found.in_other_class[lasts],
         head=found.head[branch],
         tail=found.tail[branch],

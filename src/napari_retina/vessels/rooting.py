@@ -15,7 +15,7 @@ TURN_COST = 25
 
 @dataclass(eq=False)
 class Branch:
-    """A vessel from a root or a fork to the next fork or its end."""
+    """A vessel from a root or a fork to the next fork, a corner or its end."""
 
     path: list[int]
     parent: int
@@ -50,7 +50,8 @@ def grow_trees(sketch: Sketch, disc: Disc | None) -> list[Branch]:
         waiting = [(arm, -1) for arm in first_arms]
         for arm, parent in waiting:
             path = list(arm.path)
-            while len(daughters.get(arm, ())) == 1:  # where a loop was opened, the vessel runs on
+            # Where a loop was opened, the vessel runs on.
+            while len(daughters.get(arm, ())) == 1 and not sketch.is_corner(arm.twin, daughters[arm][0]):
                 arm = daughters[arm][0]
                 path += arm.path[1:]
             waiting += [(daughter, len(branches)) for daughter in daughters.get(arm, ())]

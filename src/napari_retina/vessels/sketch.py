@@ -82,9 +82,18 @@ class Sketch:
             self.add(arm.path[first : last + 1])
 
     def dissolve(self, node: int) -> None:
-        """A node with two arms is no node."""
-        if self.degree(node) == 2:
+        """A node with two arms is no node, unless it is a corner."""
+        if self.degree(node) == 2 and not self.is_corner(*self.arms[node]):
             self.join(self.arms[node][0], self.arms[node][1], [])
+
+    def is_corner(self, first: Arm, second: Arm) -> bool:
+        """No vessel doubles back at a point. Two have met there, and measuring them as one would inflate tortuosity."""
+        is_long = min(len(first.path), len(second.path)) > 4 * self.radii[first.path[0]] + 4
+        return (
+            is_long
+            and first.twin is not second
+            and alignment(self.course(first).heading, self.course(second).heading) > 0.05
+        )
 
     def line(self, start: int, end: int, mark: Mark) -> list[int]:
         """New points, a pixel apart, strictly between two old ones."""

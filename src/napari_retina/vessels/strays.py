@@ -30,7 +30,9 @@ def attach_strays(sketch: Sketch, vessel: np.ndarray, disc: Disc, scale: float) 
     for _ in range(ROUNDS):
         tree, attached = KDTree(np.c_[places[targets].real, places[targets].imag], balanced_tree=False), []
         for index, (_, base) in enumerate(waiting):
-            distances, nearest = tree.query(np.c_[places[base].real, places[base].imag], 8, distance_upper_bound=REACH_SHARE * scale)
+            distances, nearest = tree.query(
+                np.c_[places[base].real, places[base].imag], 8, distance_upper_bound=REACH_SHARE * scale
+            )
             is_near = np.isfinite(distances)
             starts, ends = np.repeat(base, is_near.sum(1)), targets[nearest[is_near]]
             spans = places[ends] - places[starts]
