@@ -12,13 +12,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from corpus import examples, manual_masks
 from PIL import Image
-from rendering import render
 
 import napari_retina as nr
+from corpus import examples, manual_masks
 from napari_retina.imaging.field import field_diameter, find_field
 from napari_retina.reports.reliability import icc_one_way, icc_two_way, within_variance
+from rendering import render
 
 CALIBRES = ("crae_px", "crve_px")
 REPEATED = (
@@ -148,7 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("studies", nargs="*", help=", ".join(studies))
     parser.add_argument("--split", default="test")
     parser.add_argument("--model")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     for name in options.studies or studies:
         print(
             f"\n{studies[name].__doc__}\n{pd.DataFrame(studies[name](options)).round(3).to_string(index=False)}",

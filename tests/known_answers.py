@@ -1,5 +1,6 @@
 """Each function draws one random phantom, measures it, and returns the error. Tests and benchmarks share them."""
 
+import cv2
 import numpy as np
 
 import napari_retina as nr
@@ -64,3 +65,20 @@ def dimension_error(random, shape, name="vessel_box_dimension"):
     else:
         mask, expected = phantoms.disc(size, middle, reach), 2
     return nr.measure(vessel=mask).summary[name] - expected
+
+
+def turned(mask, degrees=20):
+    side = int(np.hypot(*mask.shape))
+    matrix = cv2.getRotationMatrix2D([(n - 1) / 2 for n in mask.shape[::-1]], degrees, 1)
+    matrix[:, 2] += [(side - n) / 2 for n in mask.shape[::-1]]
+    return cv2.warpAffine(mask * np.uint8(255), matrix, (side, side)) > 127
+
+
+# What may be done to a mask, and by how much it enlarges it.
+CHANGES = {
+    "mirrored": (np.fliplr, 1),
+    "upside down": (np.flipud, 1),
+    "turned 90°": (np.rot90, 1),
+    "turned 20°": (turned, 1),
+    "twice the size": (lambda mask: mask.repeat(2, 0).repeat(2, 1), 2),
+}

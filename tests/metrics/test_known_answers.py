@@ -1,6 +1,5 @@
 """The table of known answers in docs/validation.md."""
 
-import cv2
 import numpy as np
 import pytest
 
@@ -47,26 +46,13 @@ def test_parr_hubbard():
     assert parr_hubbard([100, 60, 80], "vein") == pytest.approx((0.72 * 80**2 + 0.91 * first**2 + 450.05) ** 0.5)
 
 
-def turned(mask, degrees=20):
-    side = int(np.hypot(*mask.shape))
-    matrix = cv2.getRotationMatrix2D([(n - 1) / 2 for n in mask.shape[::-1]], degrees, 1)
-    matrix[:, 2] += [(side - n) / 2 for n in mask.shape[::-1]]
-    return cv2.warpAffine(mask * np.uint8(255), matrix, (side, side)) > 127
+TOLERANCES = (0.01, 0.01, 0.01, 0.03, 0.03)
 
 
-CHANGES = [
-    (np.fliplr, 1, 0.01),
-    (np.flipud, 1, 0.01),
-    (np.rot90, 1, 0.01),
-    (turned, 1, 0.03),
-    (lambda mask: mask.repeat(2, 0).repeat(2, 1), 2, 0.03),
-]
-
-
-def assert_steady(masks, changes):
+def assert_steady(masks, tolerances):
     any_view = nr.Settings(min_zone_coverage=0)
     before = nr.measure(**masks, settings=any_view).summary
-    for change, zoom, tolerance in changes:
+    for (change, zoom), tolerance in zip(known_answers.CHANGES.values(), tolerances):
         after = nr.measure(**{name: change(mask) for name, mask in masks.items()}, settings=any_view).summary
         for name in ("crae_four_px", "crve_four_px") if np.isnan(before["avr"]) else ("crae_px", "crve_px"):
             assert after[name] / zoom == pytest.approx(before[name], rel=tolerance)
@@ -75,7 +61,7 @@ def assert_steady(masks, changes):
 
 def test_the_networks_masks_measure_the_same_flipped_or_turned(retina_analysis):
     masks = {name: getattr(retina_analysis.segmentation, name) for name in ("artery", "vein", "disc", "field")}
-    assert_steady(masks, CHANGES[:3])
+    assert_steady(masks, TOLERANCES[:3])
 
 
 def test_manual_masks_measure_the_same_flipped_turned_or_enlarged(data):
@@ -83,7 +69,7 @@ def test_manual_masks_measure_the_same_flipped_turned_or_enlarged(data):
 
     for path in sorted((data / "corpus/LES-AV/av").iterdir()):
         masks = read_classes(path) | {"disc": read_mask(path.parents[1] / "disc" / path.name)}
-        assert 0.45 <= assert_steady(masks, CHANGES)["avr"] <= 1.05
+        assert 0.45 <= assert_steady(masks, TOLERANCES)["avr"] <= 1.05
 
 
 def test_tortuosity_density_ranks_like_the_expert(data, monkeypatch, pytestconfig):

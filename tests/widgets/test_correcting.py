@@ -54,7 +54,7 @@ def test_a_stroke_writes_through_is_measured_and_undoes_as_a_whole(drawn):
     take(drawn, "disc", "fill").selected_label = 0
     drawn.drag(CENTRE)
     drawn.settle()
-    assert "no optic disc" in drawn.measure.status.text()
+    assert "No optic disc" in drawn.measure.status.text()
     drawn.eye.masks.layers["disc"].visible = False
     drawn.eye.masks.layers["disc"].undo()
     drawn.settle()

@@ -62,9 +62,18 @@ def test_reviewing_a_folder(driver, review, theme, tmp_path):
 
 def test_running_a_folder_without_a_terminal(driver, review, retina, tmp_path):
     Image.fromarray(retina).save(tmp_path / "eye.png")
+    Image.fromarray(retina[20:, ::-1]).save(tmp_path / "other.png")
     review.run_folder(tmp_path, tmp_path / "results")
-    wait_for(driver, "eye.png")
-    assert "1 of 1" in review.status.text()
+    driver.wait(lambda: driver.eye)
+    assert "2 of 2" in review.status.text()
+    for name in ("other.png", "eye.png"):
+        review.go_to(name)
+        wait_for(driver, name)
+        stored = table(tmp_path / "results/measurements.csv").loc[name]
+        assert driver.summary["vein_tortuosity"] == pytest.approx(stored.vein_tortuosity)
+        assert (len(driver.viewer.layers), driver.eye.is_corrected) == (10, False)
+    review.rows = {"eye.png": review.rows["eye.png"]}
+    review._fill()
     driver.measure.calibration.typed.setText("18")
     driver.measure.calibration.typed.editingFinished.emit()
     driver.viewer.layers["vein"].paint((350, 350), 1)

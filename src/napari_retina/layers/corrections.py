@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import networkx as nx
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from napari_retina.errors import RetinaError
 from napari_retina.metrics.measurements import Measurements
@@ -108,7 +108,7 @@ def _pixels_of(masks: Segmentation, measurements: Measurements, kind: str, segme
             return np.full(len(pixels), np.inf)
         lines = [measurements.centrelines[segment] for segment in chosen]
         radii = np.repeat([(widths[segment] or usual) / 2 for segment in chosen], [len(line) for line in lines])
-        distances, nearest = KDTree(np.concatenate(lines)).query(pixels)
+        distances, nearest = scipy.spatial.KDTree(np.concatenate(lines)).query(pixels)
         return distances - radii[nearest]
 
     others = beyond_walls([segment for segment in members if segment not in segments])

@@ -66,6 +66,11 @@ class Eye:
         return [layer for layer in members if layer is not None and layer in self.viewer.layers]
 
     @property
+    def can_show_another(self) -> bool:
+        """A scale would pass this photograph's calibration on to the next."""
+        return self.image in self.viewer.layers and not self.masks.deleted and set(self.anchor.scale) == {1}
+
+    @property
     def is_corrected(self) -> bool:
         return bool(self.masks.history.masks.differences(self.case.automatic))
 

@@ -66,11 +66,18 @@ class Overlays:
         self.highlight(measurements, None)
         self._reselect(selection)
 
+    def hand_over(self) -> dict[str, Layer]:
+        """The layers, emptied for another photograph."""
+        layers, self.layers = self.layers, {}
+        for layer in layers.values():
+            layer.data = []
+        return layers
+
     def highlight(self, measurements: Measurements, segment: int | None) -> None:
         if segment is not None or "selected segment" in self.layers:
             selection = list(self.viewer.layers.selection)
             lines = [] if segment is None else [measurements.centrelines[segment]]
-            self._shapes("selected segment", lines, "path", [COLOURS["disc"]] * len(lines), 4)
+            self._shapes("selected segment", lines, "path", [COLOURS["disc"]] * len(lines), 6)
             self._reselect(selection)
 
     def _reselect(self, selection: list[Layer]) -> None:
@@ -95,7 +102,8 @@ class Overlays:
         segments = measurements.segments
         lines = [measurements.centrelines[segment] for segment in segments.segment]
         paths = [np.vstack([line[:-1:3], line[-1:]]) for line in lines]
-        self._shapes("vessel graph", paths, "path", colours_of(segments, style.colour_by)[0], 1.5, segments)
+        width = 1.5 if style.colour_by == COLOURINGS[0] else 3.5  # the masks show the type already
+        self._shapes("vessel graph", paths, "path", colours_of(segments, style.colour_by)[0], width, segments)
 
     def _draw_trunks(self, measurements: Measurements) -> None:
         trunks = measurements.trunks

@@ -72,7 +72,7 @@ SHAPE = [
            "(n − 1)/n × Σ(arc/chord − 1) / arc length, over the n pieces between inflections.", GRISAN, -1, True),
 ]
 SEGMENT = [
-    Metric("segment", "Segment", "", "The segment's number. It runs between junctions, crossings, acute corners or ends."),
+    Metric("segment", "Segment", "", "Its number. A segment runs between junctions, crossings, acute corners or ends."),
     Metric("vessel_type", "Type", "", "artery or vein; unclassified for a vessel that is in neither mask."),
     Metric("order", "Order", "", "1 for a trunk that leaves the disc, and one more after each fork.", UNCHECKED),
     Metric("strahler_order", "Strahler order", "",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from napari_retina.imaging.field import find_field
 from napari_retina.networks.shipped import QUALITY_MODEL
@@ -21,7 +21,7 @@ def grade(rgb: np.ndarray, model: str | Path | None = None, *, field: np.ndarray
     outputs = runner(grading_view(rgb, find_field(rgb) if field is None else field, runner.size))
     if outputs["strangeness"] > 1:
         return Quality("reject", {name: float(name == "reject") for name in GRADES}, is_fundus=False)
-    probabilities = softmax(outputs["grades"])
+    probabilities = scipy.special.softmax(outputs["grades"])
     return Quality(GRADES[probabilities.argmax()], dict(zip(GRADES, probabilities.tolist())))
 
 

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from napari_retina.imaging.frame import Frame
 from napari_retina.segmentation import Point
@@ -16,7 +16,7 @@ FOVEA_FROM_DISC = (1.5, 5)  # disc diameters; 2.7 is usual
 
 def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray:
     inside = frame.mask_to_square(field, MAP_SIDE) > 0
-    probability = expit(cv2.resize(logits, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_CUBIC)) * inside
+    probability = scipy.special.expit(cv2.resize(logits, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_CUBIC)) * inside
     count, regions = cv2.connectedComponents((probability > 0.5).view(np.uint8))
     if count == 1:
         return np.zeros_like(field)
@@ -34,7 +34,7 @@ def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray
 
 def find_fovea(logits: np.ndarray, frame: Frame, field: np.ndarray, disc: np.ndarray) -> Point | None:
     side = len(logits)
-    heat = expit(logits)
+    heat = scipy.special.expit(logits)
     rows, columns = np.ogrid[:side, :side]
     moments = cv2.moments(frame.mask_to_square(disc, side) / 255)
     if area := moments["m00"]:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from napari_retina.imaging.field import find_field
 from napari_retina.imaging.frame import Frame
@@ -43,7 +43,7 @@ class Prediction:
 
     def probability(self, name: str) -> np.ndarray:
         """At the photograph's size, and zero outside the field."""
-        return self.frame.to_photograph(expit(self.logits[name])) * self.field
+        return self.frame.to_photograph(scipy.special.expit(self.logits[name])) * self.field
 
 
 def segment(rgb: np.ndarray, model: str | Path | Model | None = None, device: str | None = None) -> Segmentation:

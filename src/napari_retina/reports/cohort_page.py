@@ -67,7 +67,7 @@ def write_cohort_page(folder: ResultsFolder, notices: list[str]) -> None:
 
 
 def _environment() -> jinja2.Environment:
-    return jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+    return jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
 
 
 def _step(scope: str, rows: pd.DataFrame) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri
+import scipy
 
 TWO_WAY = "ICC(2,1): two-way random effects, absolute agreement, single measurement"
 ONE_WAY = "ICC(1,1): one-way random effects, single measurement"
@@ -32,7 +32,7 @@ def icc_two_way(ratings: np.ndarray) -> Interval:
     a, b = k * icc / (n * (1 - icc)) * methods, (1 + k * icc * (n - 1) / (n * (1 - icc))) * error
     with np.errstate(invalid="ignore", divide="ignore"):
         freedom = (a + b) ** 2 / (a**2 / (k - 1) + b**2 / ((n - 1) * (k - 1)))
-        lower, upper = fdtri(n - 1, freedom, 0.975), fdtri(freedom, n - 1, 0.975)
+        lower, upper = scipy.special.fdtri(n - 1, freedom, 0.975), scipy.special.fdtri(freedom, n - 1, 0.975)
         rest = k * methods + (k * n - k - n) * error
         low = n * (subjects - lower * error) / (lower * rest + n * subjects)
     return Interval(icc, low, n * (upper * subjects - error) / (rest + n * upper * subjects))
@@ -47,7 +47,11 @@ def icc_one_way(groups: list[np.ndarray]) -> Interval:
     if not (within := within_variance(groups)):
         return Interval(1, 1, 1)
     k, freedom = (sizes.sum() - (sizes**2).sum() / sizes.sum()) / (n - 1), sizes.sum() - n
-    ratios = between / within * np.array([1, 1 / fdtri(n - 1, freedom, 0.975), fdtri(freedom, n - 1, 0.975)])
+    ratios = (
+        between
+        / within
+        * np.array([1, 1 / scipy.special.fdtri(n - 1, freedom, 0.975), scipy.special.fdtri(freedom, n - 1, 0.975)])
+    )
     return Interval(*((ratios - 1) / (ratios + k - 1)))
 
 

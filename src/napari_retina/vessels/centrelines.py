@@ -64,7 +64,7 @@ def refine(sketch: Sketch, branches: list[Branch], image: np.ndarray, around: Su
     if around.crossing is not None:
         offsets = 0.7j * radii * lines.tangents * np.array([[0], [-1], [1]])
         overlaps = sample(around.crossing, lines.places + offsets)
-        is_crossed = _brief(lines, overlaps.any(0), np.maximum(16 * radii, MAX_CROSSING_SHARE * around.scale))
+        is_crossed = _brief(lines, np.any(overlaps, axis=0), np.maximum(16 * radii, MAX_CROSSING_SHARE * around.scale))
         in_other_class, widths[is_crossed] = is_crossed & overlaps[0], np.nan
     widths[marks != Mark.CLEAR] = np.nan
     smooth = lines.smoothed(SAMPLES_PER_SIGMA, sharp=True)

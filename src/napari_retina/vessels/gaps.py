@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from napari_retina.vessels.disc import Disc
 from napari_retina.vessels.rooting import leaves_disc
@@ -44,7 +44,7 @@ def _join_facing_ends(sketch: Sketch, vessel: np.ndarray, disc: Disc | None, sca
     if len(arms) < 2:
         return
     reach = _open_limit(radii, scale) + 4 * radii + COVERED_SHARE * scale
-    a, b = KDTree(np.c_[places.real, places.imag]).query_pairs(reach.max(), output_type="ndarray").T
+    a, b = scipy.spatial.KDTree(np.c_[places.real, places.imag]).query_pairs(reach.max(), output_type="ndarray").T
     # Seen from a little way back, since thinning bends the last pixels towards a corner of the cut.
     backed = places - headings * (radii + 1)
     span, aim = places[b] - places[a], backed[b] - backed[a]
@@ -74,7 +74,7 @@ def _join_ends_to_walls(sketch: Sketch, vessel: np.ndarray, disc: Disc | None, s
     targets, target_radii = np.array(sketch.places)[points], np.array(sketch.radii)[points]
     reach = _open_limit(radii, scale) / 2 + radii + COVERED_SHARE * scale / 2
     ahead = places[:, None] + headings[:, None] * reach[:, None] * np.linspace(0.2, 1, 5)
-    tree = KDTree(np.c_[targets.real, targets.imag], balanced_tree=False, compact_nodes=False)
+    tree = scipy.spatial.KDTree(np.c_[targets.real, targets.imag], balanced_tree=False, compact_nodes=False)
     nearest = tree.query(np.stack([ahead.real, ahead.imag], -1))[1]
     span = targets[nearest] - places[:, None]
     bends = np.where(abs(span) > 0, abs(np.angle(span * headings[:, None].conj())), np.pi)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +101,9 @@ class Polylines:
         half = (self.counts - 1)[owner]
         phase = (np.arange(len(owner)) - (self.first[owner] + (2 * owner + 1) * reach)) % (2 * half)
         padded = (values - straight)[self.first[owner] + np.minimum(phase, 2 * half - phase)] * np.sign(half - phase)
-        smooth = gaussian_filter1d(padded, sigma, truncate=3)
+        smooth = scipy.ndimage.gaussian_filter1d(padded, sigma, truncate=3)
         if sharp:
-            smooth += gaussian_filter1d(padded - smooth, sigma, truncate=3)
+            smooth += scipy.ndimage.gaussian_filter1d(padded - smooth, sigma, truncate=3)
         return straight + smooth[np.arange(len(values)) + (2 * self.owner + 1) * reach]
 
     def smoothed(self, sigma: float, sharp: bool = False) -> "Polylines":

@@ -1,7 +1,7 @@
 """Attach a tree that was cut off under a vessel of the other class, where a fork hides the ends that would meet."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from napari_retina.vessels.disc import Disc
 from napari_retina.vessels.gaps import open_length
@@ -28,7 +28,10 @@ def attach_strays(sketch: Sketch, vessel: np.ndarray, disc: Disc, scale: float) 
     places, radii = np.array(sketch.places), np.array(sketch.radii)
     targets, waiting = np.array(rooted), [(points, _base(points, places, radii, disc)) for points in strays]
     for _ in range(ROUNDS):
-        tree, attached = KDTree(np.c_[places[targets].real, places[targets].imag], balanced_tree=False), []
+        tree, attached = (
+            scipy.spatial.KDTree(np.c_[places[targets].real, places[targets].imag], balanced_tree=False),
+            [],
+        )
         for index, (_, base) in enumerate(waiting):
             distances, nearest = tree.query(
                 np.c_[places[base].real, places[base].imag], 8, distance_upper_bound=REACH_SHARE * scale

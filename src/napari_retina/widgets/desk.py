@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils.notifications import show_warning
 from napari.viewer import Viewer
@@ -60,21 +61,34 @@ class Desk(QObject):
     def eye_of(self, layer: Layer | None) -> Eye | None:
         return next((eye for eye in self.eyes if layer in eye.layers), None)
 
-    def open(self, case: Case, image: Image | None, own_layers: dict[str, Labels] | None = None) -> tuple[Eye, str]:
+    def open(self, case: Case, image: Image | None) -> tuple[Eye, str]:
         """Returns what the user should be told, too."""
-        for eye in {self.eye_of(layer) for layer in (image, *(own_layers or {}).values())}:
-            if eye:
-                self.close(eye)
+        eye = self.adopt(case, image, {})
+        return eye, self._restore_draft(eye)
+
+    def open_in_place_of(self, old: Eye, case: Case) -> tuple[Eye, str]:
+        """Keeps the layers, and so how they are shown. Removing and adding them would take napari seconds."""
+        assert old.image and case.picture
+        masks, overlays = dict(old.masks.layers), old.overlays.hand_over()
+        self.close(old)
+        old.image.data, old.image.name = case.picture.pixels, Path(case.record.image).stem
+        for name, layer in masks.items():
+            layer.data = getattr(case.saved, name).astype(np.uint8)
+        eye = self.adopt(case, old.image, masks)
+        eye.overlays.layers = overlays
+        return eye, self._restore_draft(eye)
+
+    def adopt(self, case: Case, image: Image | None, layers: dict[str, Labels]) -> Eye:
+        for owner in {self.eye_of(layer) for layer in (image, *layers.values())}:
+            if owner:
+                self.close(owner)
         suffix = f" ({Path(case.record.image).stem})" if self.eyes else ""
-        eye = Eye(self.viewer, case, image, own_layers or {}, suffix, self.touch, self._edited)
+        eye = Eye(self.viewer, case, image, layers, suffix, self.touch, self._edited)
         self.eyes.append(eye)
-        self.drafting.wait()
-        draft = None if own_layers else read_draft(case.record.pixels_sha256, case.automatic)
-        if draft:
-            eye.masks.apply(draft)
-        self.viewer.layers.selection.active = eye.masks.layers["artery"]
+        if not layers or self.eye_of(self.viewer.layers.selection.active) is not eye:
+            self.viewer.layers.selection.active = eye.masks.layers["artery"]
         self._follow_selection()
-        return eye, RESTORED if draft and eye.has_unsaved_corrections else ""
+        return eye
 
     def close(self, eye: Eye, with_masks: bool = False) -> None:
         self._absorb(eye)
@@ -138,6 +152,12 @@ class Desk(QObject):
         self.writing.run(write, written, on_error)
         self._last_saves[folder] = write
         return self.writing.run(partial(self._write_tables, folder, write), lambda _: None, on_error)
+
+    def _restore_draft(self, eye: Eye) -> str:
+        self.drafting.wait()
+        if draft := read_draft(eye.case.record.pixels_sha256, eye.case.automatic):
+            eye.masks.apply(draft)
+        return RESTORED * eye.has_unsaved_corrections
 
     def _write_tables(self, folder: ResultsFolder, save: object) -> None:
         from napari_retina.reports.cohort_page import write_cohort_page

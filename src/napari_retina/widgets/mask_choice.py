@@ -50,7 +50,7 @@ class MaskChoice(QWidget):
         self.is_users_choice = False
         for layer in set(chosen.values()) - set(editable.values()):
             layer.visible = layer.editable = False  # its two halves take its place
-        return self.desk.open(case, image, editable)[0]
+        return self.desk.adopt(case, image, editable)
 
     def _chosen(self) -> None:
         self.is_users_choice = True

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog, QFrame, QScrollArea, QVBox
 from napari_retina.errors import RetinaError
 from napari_retina.layers.corrections import segment_at
 from napari_retina.layers.eye import Eye
+from napari_retina.metrics.catalogue import image_metrics
 from napari_retina.pipeline.analysis import quality_exclusions
 from napari_retina.segmentation import Point
 from napari_retina.storage.results import ResultsFolder
@@ -22,6 +23,7 @@ from napari_retina.widgets.correction_tools import CorrectionTools
 from napari_retina.widgets.desk import Desk
 from napari_retina.widgets.mask_choice import MaskChoice
 from napari_retina.widgets.results_tabs import ResultsTabs
+from napari_retina.widgets.table_view import shown
 from napari_retina.widgets.view_controls import ViewControls
 from napari_retina.widgets.width_plot import WidthPlot
 
@@ -45,18 +47,10 @@ class MeasureWidget(QScrollArea):
         )
         layout = QVBoxLayout(content := QWidget())
         layout.setSpacing(4)
-        for member in (
-            section("Layers", self.layers),
-            self.run_button,
-            self.status,
-            self.tools,
-            self.message,
-            self.view,
-        ):
-            layout.addWidget(member)
-        layout.addWidget(self.tabs, 1)
-        for member in (self.widths, self.calibration, row(self.copy_button, self.export_button, self.save_button)):
-            layout.addWidget(member)
+        outputs = row(self.copy_button, self.export_button, self.save_button)
+        above = self.run_button, self.status, self.tools, self.message, self.view
+        for member in (*above, self.tabs, self.widths, outputs, self.calibration, section("Layers", self.layers)):
+            layout.addWidget(member, int(member is self.tabs))
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -173,8 +167,16 @@ def _findings(eye: Eye) -> tuple[str, bool]:
     quality = eye.case.quality
     facts = [eye.name, *([f"quality {quality.label}"] if quality else []), *["unsaved"] * eye.has_unsaved_corrections]
     warnings = [f"The {name} layer was deleted, so it counts as empty." for name in eye.masks.deleted]
-    if eye.measurements:
-        exclusions = quality_exclusions(quality) + eye.measurements.exclusions
-        warnings += [f"{exclusion.scope.capitalize()}: {exclusion.reason}." for exclusion in exclusions]
+    calibres = []
+    if measurements := eye.measurements:
+        reasons = (exclusion.reason for exclusion in quality_exclusions(quality) + measurements.exclusions)
+        warnings += [f"{reason[0].upper()}{reason[1:]}." for reason in reasons]
         facts += ["checks passed"] * (not warnings)
-    return "\n".join([" · ".join(facts), *warnings]), bool(warnings)
+        unit = "um" if "crae_um" in measurements.summary else "px"
+        known = [
+            image_metrics()[name]
+            for name in (f"crae_{unit}", f"crve_{unit}", "avr")
+            if name not in measurements.missing
+        ]
+        calibres = [f"{metric.label} {shown(measurements.summary[metric.name])} {metric.unit}" for metric in known]
+    return "\n".join(filter(None, [" · ".join(facts), " · ".join(calibres), *warnings])), bool(warnings)

@@ -8,7 +8,7 @@ from typing import Any
 
 import napari
 import pandas as pd
-from qtpy.QtWidgets import QFileDialog, QLineEdit, QProgressBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QLineEdit, QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_retina.cohort.reviewing import Case, Listed, list_for_review, listing, open_case
 from napari_retina.errors import RetinaError
@@ -54,10 +54,11 @@ class ReviewWidget(QWidget):
         self.destroyed.connect(partial(_unbind, self.viewer, [key for key, _, _ in steps.values()]))
         layout = QVBoxLayout(self)
         layout.setSpacing(4)
-        top, bottom = row(self.run_button, opener, self.stop_button), row(*self.buttons.values())
-        for member in (top, self.progress, self.list, self.note, bottom, self.status, self.problem):
+        top, bottom = row(self.run_button, opener, self.stop_button), row(self.note, *self.buttons.values())
+        for member in (top, self.progress, self.list, bottom, self.status, self.problem):
             layout.addWidget(member)
-        self.list.setMinimumHeight(60)
+        self.list.setFixedHeight(self.screen().availableGeometry().height() // 8)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)  # leave Measure its room
         self.list.picked.connect(self.go_to)
         self.desk.saved.connect(self._case_saved)
         self._set_running(False)
@@ -142,14 +143,19 @@ class ReviewWidget(QWidget):
     def _opened(self, greeting: str, case: Case | None) -> None:
         if case is None or case.record.image != self.wanted:
             return
-        self._put_away()
-        image: Any = case.picture and self.viewer.add_image(case.picture.pixels, rgb=True, name=Path(self.wanted).stem)
-        self.eye, restored = self.desk.open(case, image)
+        self._save()
+        if self.eye in self.desk.eyes and self.eye and self.eye.can_show_another and case.picture:
+            self.eye, restored = self.desk.open_in_place_of(self.eye, case)
+        else:
+            self._put_away()
+            name = Path(self.wanted).stem
+            image = self.viewer.add_image(case.picture.pixels, rgb=True, name=name) if case.picture else None
+            self.eye, restored = self.desk.open(case, image)
         self.note.setText(case.review.note)
         self.viewer.reset_view()
         self.desk.measure(self.eye)
         lost = "The photograph was not found, so only its masks are shown." * bool(
-            case.record.sources.get("image") and not image
+            case.record.sources.get("image") and not case.picture
         )
         self.status.say(" ".join(filter(None, [greeting, restored, lost])))
 

@@ -23,6 +23,7 @@ class ViewControls(QWidget):
         self.view.setToolTip("CLAHE and red-free bring out faint vessels. They change no measurement.")
         self.extended = QCheckBox("Extended")
         self.extended.setToolTip("Also draw the Extended zone, 0.5 to 2 disc diameters from the disc's margin.")
+        self.legend.setWordWrap(True)
         self.legend.setStyleSheet("background: #20242b; color: white; padding: 2px")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

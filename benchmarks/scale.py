@@ -1,0 +1,74 @@
+"""A run's peak memory at 100 and at 1,000 corpus photographs, and the time to resume 10,000 finished entries.
+
+python benchmarks/scale.py DATA [memory] [resume]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+from napari_retina import Settings
+from napari_retina.cohort.jobs import list_jobs
+from napari_retina.cohort.processing import new_record
+from napari_retina.cohort.running import plan_analysis
+from napari_retina.storage.results import AUTOMATIC
+
+
+def analyse(inputs, out):
+    """Seconds, and the peak of the memory of all its processes together in MB."""
+    start, peak = time.perf_counter(), 0
+    run = psutil.Popen(
+        ["napari-retina", "analyse", inputs, "--out", out], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    while run.poll() is None:
+        family = {run.pid, *(child.pid for child in run.children(recursive=True))}
+        peak = max(
+            peak,
+            sum(
+                p.info["memory_info"].rss
+                for p in psutil.process_iter(["memory_info"])
+                if p.pid in family and p.info["memory_info"]
+            ),
+        )
+        time.sleep(0.1)
+    assert run.returncode == 0
+    return round(time.perf_counter() - start, 1), peak // 2**20
+
+
+def memory(data, scratch):
+    paths = pd.read_csv(data / "corpus/manifest.csv").image.sample(1000, random_state=0).map((data / "corpus").joinpath)
+    for count in (100, 1000):
+        paths[:count].to_csv(scratch / "list.csv", index=False)
+        seconds, peak = analyse(scratch / "list.csv", out := scratch / str(count))
+        crashes = pd.read_csv(out / "excluded.csv").reason.str.contains("could not be analysed|process died").sum()
+        print(f"{count} photographs: {seconds} s, peak {peak} MB, {crashes} crashes", flush=True)
+
+
+def resume(data, scratch):
+    """One photograph is analysed, and its entry stands for those of 10,000 links to it."""
+    (photographs := scratch / "photographs").mkdir()
+    for index in range(10_000):
+        (photographs / f"{index}.jpg").symlink_to(data / "corpus/LES-AV/images/34.jpg")
+    analyse(photographs / "0.jpg", scratch / "one")
+    one, plan = plan_analysis(scratch / "one", Settings()).folder, plan_analysis(scratch / "many", Settings())
+    (done,) = one.records()
+    for job in list_jobs([photographs])[0]:
+        entry, fresh = plan.folder.entry(job.image), new_record(job, plan)
+        entry.write(
+            replace(done, **{name: getattr(fresh, name) for name in ("image", "origin", "sources", "stamp")}), {}
+        )
+        os.symlink(one.entry(done.image).path / AUTOMATIC, entry.path / AUTOMATIC)  # noqa: PTH211
+    print("Resuming 10,000 entries: {} s, peak {} MB".format(*analyse(photographs, plan.folder.path)))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or ("memory", "resume"):
+        with tempfile.TemporaryDirectory() as folder:
+            {"memory": memory, "resume": resume}[name](Path(sys.argv[1]).resolve(), Path(folder))

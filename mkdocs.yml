@@ -1,0 +1,20 @@
+site_name: napari-retina
+theme: readthedocs
+exclude_docs: "*.py"
+nav:
+  - index.md
+  - correcting.md
+  - cohorts.md
+  - calibration.md
+  - metrics.md
+  - metric-reference.md
+  - agreement.md
+  - python.md
+  - results-folder.md
+  - training.md
+  - model-card.md
+  - validation.md
+  - speed.md
+  - papers.md
+  - troubleshooting.md
+  - architecture.md
