@@ -23,7 +23,8 @@ PUBLISHED = {
     ("DRIVE", False, True): (0.9680, 0.9829, 0.9802, 0.8207),
 }
 SCORES = ["accuracy", "auc", "specificity", "sensitivity"]
-MSFE_DR_ON_CPU = "steps = 1500\nbatch = 4\nstages = [{ learning_rate = 3e-3 }]\naverage = 0.98\n"
+STEPS_ON_CPU = {"DRIVE": 1500, "CHASE_DB1": 1000, "STARE": 1000}
+MSFE_DR_ON_CPU = "batch = 4\nstages = [{ learning_rate = 3e-3 }]\naverage = 0.98\n"
 RMHAS_ON_CPU = """steps = 2400
 batch = 4
 crop = 192
@@ -53,7 +54,8 @@ def score(run, data, split, whole):
 def msfe_dr(options, dataset, msfe, dr):
     run, data = options.out / f"{dataset}-msfe{msfe:d}-dr{dr:d}", options.data / "native" / dataset
     network = f"[network]\nsize = {SIZES[dataset]}\nmsfe = {str(msfe).lower()}\ndr = {str(dr).lower()}\n"
-    config = network if options.full else f"{MSFE_DR_ON_CPU}{network}widths = [8, 16, 32, 64]\n"
+    narrow = f"steps = {STEPS_ON_CPU[dataset]}\n{MSFE_DR_ON_CPU}{network}widths = [8, 16, 32, 64]\n"
+    config = network if options.full else narrow
     fit(run, "unet-msfe-dr", f"validation_share = 0\n{config}", data)
     published = pd.DataFrame([PUBLISHED[dataset, msfe, dr]], columns=SCORES).assign(counted="published")
     table = pd.concat([published, score(run, data, "test", True), score(run, data, "test", False)])

@@ -30,6 +30,7 @@ def reference():
         "Landmarks and image": [*catalogue.LANDMARKS, catalogue.CALIBRATION_SOURCE],
         "Segments": catalogue.SEGMENT,
         "Junctions": catalogue.JUNCTION,
+        "Trunks": catalogue.TRUNK,
         "Densities, counts and dimensions": [*catalogue.TALLIES, catalogue.CROSSINGS, *catalogue.FRACTAL],
     }
     lines = [OPENING]

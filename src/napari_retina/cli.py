@@ -141,7 +141,8 @@ def _run(
     count_aloud: bool = False,
 ) -> None:
     from napari_retina.cohort.running import run_cohort
-    from napari_retina.reports.cohort_page import PAGE, write_cohort_page
+    from napari_retina.reports.cohort_page import write_cohort_page
+    from napari_retina.storage.results import PAGE
 
     with progress_bar() as progress:
         task = progress.add_task("Photographs", total=len(jobs))

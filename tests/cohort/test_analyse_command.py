@@ -60,7 +60,7 @@ def test_dicom_gives_its_spacing_and_nothing_about_the_patient(clinic):
 def test_the_dictionary_explains_every_column(clinic):
     columns = pd.read_csv(clinic[0] / "dictionary.csv").groupby("table").column.agg(set)
     assert set(pd.read_csv(clinic[0] / "excluded.csv")) == columns["image"]
-    for name in ("segments", "junctions"):
+    for name in ("segments", "junctions", "trunks"):
         assert set(pd.read_csv(next(clinic[0].glob(f"photographs/eye.dcm*/{name}.csv")))) == columns[name]
 
 

@@ -201,3 +201,17 @@ def test_one_label_image_for_both_classes_and_masks_that_do_not_fit(driver):
     driver.press(widget.run_button)
     driver.settle()
     assert driver.summary["crae_px"] == pytest.approx(20.69, rel=0.004)
+
+
+def test_an_edit_to_your_own_masks_comes_back_for_those_masks_only(drawn):
+    drawn.viewer.layers["my artery"].paint((30, 30), 1)
+    for first_deg, is_restored in ((12, False), (11, True)):
+        drawn.viewer.layers.clear()
+        drawn.wait(lambda: drawn.eye is None)
+        for name, mask in phantoms.eye(first_deg=first_deg).items():
+            drawn.viewer.add_labels(mask.astype(int), name=name)
+        drawn.press(drawn.measure.run_button)
+        drawn.settle()
+        assert (drawn.viewer.layers["artery"].data[30, 30], "restored" in drawn.measure.message.text()) == (
+            is_restored,
+        ) * 2

@@ -12,7 +12,7 @@ from napari_retina.metrics.calibration import require_plausible
 from napari_retina.segmentation import Point
 from napari_retina.storage.pictures import is_picture
 from napari_retina.storage.results import MARKER
-from napari_retina.storage.sheets import column_key, parse_number, read_sheet
+from napari_retina.storage.sheets import NO_VALUE, column_key, parse_number, read_sheet
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 PATH_COLUMNS = ("image", "path", "file", "filename", "file_name", "photograph", "photo", "image_path", "file_path")
@@ -139,9 +139,9 @@ def _listed(path: Path, with_masks: bool) -> Iterator[Job]:
         if lines.setdefault(str(next(iter(sources.values()))), line) != line:
             raise RetinaError(f"{where}: {name} is listed twice.")
         microns = None
-        if sizes and row[sizes[0]]:
+        if sizes and row[sizes[0]].lower() not in NO_VALUE:
             in_mm = re.search(r"(?<![a-z])mm(?![a-z])", sizes[0].lower())
             microns = require_plausible(parse_number(row[sizes[0]], where) * (1000 if in_mm else 1), where)
         y, x = (row.get(headings.get(key), "") if with_masks else "" for key in ("fovea_y", "fovea_x"))
         fovea = (parse_number(y, where), parse_number(x, where)) if x or y else None
-        yield Job(name, path, sources, {k: v for k, v in row.items() if k != "image"}, microns, fovea)
+        yield Job(name, path, sources, {k: v for k, v in row.items() if column_key(k) != "image"}, microns, fovea)

@@ -61,8 +61,8 @@ def process(job: Job, plan: Plan, model: Model | None = None) -> None:
     old, record = entry.record(), new_record(job, plan)
     try:
         record = replace(record, sha256=_content_hash(job))
-        entry.match_corrections_to(record.sha256)
         picture = _read_photograph(job, plan)
+        entry.match_corrections_to(record.sha256)
         if old and _has_usable_masks(entry, old, record):
             found = {name: getattr(old, name) for name in ("quality", "fovea", "why_unclassified")}
             record = _with_picture(replace(record, **found), picture)

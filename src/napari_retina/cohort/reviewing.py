@@ -20,7 +20,7 @@ from napari_retina.cohort.processing import (
 from napari_retina.cohort.tables import exclusions_of
 from napari_retina.errors import RetinaError
 from napari_retina.quality import Quality
-from napari_retina.segmentation import Segmentation
+from napari_retina.segmentation import LAYERS, Segmentation
 from napari_retina.settings import Settings
 from napari_retina.storage.atomic import replacing
 from napari_retina.storage.photographs import read_photograph
@@ -48,6 +48,13 @@ class Case:
     @property
     def quality(self) -> Quality | None:
         return Quality(**self.record.quality) if self.record.quality else None
+
+    @property
+    def draft_key(self) -> str:
+        """Two graders' masks of one photograph must not share their unsaved corrections."""
+        if self.record.method["model"] != GIVEN_MASKS:
+            return self.record.pixels_sha256
+        return hash_pixels(np.packbits([getattr(self.automatic, name) for name in LAYERS]))
 
 
 class Listed(NamedTuple):
@@ -101,7 +108,8 @@ def save_case(case: Case, masks: Segmentation, review: Review, folder: ResultsFo
         is_new = old is None or bool(old.failure)
         automatic = case.automatic if is_new else entry.automatic_masks(record)
         review = replace(choices_of(masks, review), sha256=record.sha256, model=record.method["model"])
-        is_corrected = bool(masks.differences(automatic))
+        # Masks that the user brought into the viewer may exist nowhere else, so no run may replace them.
+        is_corrected = bool(masks.differences(automatic)) or (is_new and record.method["model"] == GIVEN_MASKS)
         if (
             is_corrected
             or review.verdict

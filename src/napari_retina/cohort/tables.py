@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from napari_retina.metrics.catalogue import Metric, image_metrics, junction_metrics, segment_metrics
+from napari_retina.metrics.catalogue import TRUNK, Metric, image_metrics, junction_metrics, segment_metrics
 from napari_retina.metrics.checks import IMAGE, STANDARD_ZONE, Exclusion, zone_columns
 from napari_retina.storage.atomic import replacing
 from napari_retina.storage.records import Method, Record
 from napari_retina.storage.results import DICTIONARY, EXCLUSIONS, MEASUREMENTS, ResultsFolder
-from napari_retina.storage.sheets import ENCODING, as_text, cells, write_sheet
+from napari_retina.storage.sheets import ENCODING, as_text, cells, column_key, write_sheet
 
 MIXED_SIZES = 1.05  # the ratio of the largest field's diameter to the smallest's
 SHOWN_FAILURES = 5
@@ -83,7 +83,7 @@ def write_tables(folder: ResultsFolder, parquet: bool = False, visit: Callable[[
     glances.sort()
     ours = [GRADE, *image_metrics(calibrated).values(), *PROVENANCE]
     taken = {metric.name for metric in (NAME, *WHY, *ours)}
-    theirs = {name: "input_" * (name in taken) + name for names in sorted(own_columns) for name in names}
+    theirs = {name: "input_" * (column_key(name) in taken) + name for names in sorted(own_columns) for name in names}
     values, blanked = [metric.name for metric in ours], dict.fromkeys(zone_columns())
     tally = Tally(len(glances))
     firsts: dict[str, str] = {}
@@ -147,7 +147,7 @@ def _notices(folder: ResultsFolder, glances: list[_Glance]) -> list[str]:
 
 
 def _write_dictionary(folder: ResultsFolder, columns: list[Metric], calibrated: bool) -> None:
-    tables = {"image": columns, "segments": segment_metrics(calibrated).values()}
+    tables = {"image": columns, "trunks": TRUNK, "segments": segment_metrics(calibrated).values()}
     tables["junctions"] = junction_metrics(calibrated).values()
     rows = [(name, m.name, m.label, m.unit, m.definition, m.source) for name, table in tables.items() for m in table]
     headings = ["table", "column", "label", "unit", "definition", "source"]

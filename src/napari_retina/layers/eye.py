@@ -44,6 +44,7 @@ class Eye:
         on_edit: Callable[["Eye"], None],
     ) -> None:
         self.viewer, self.case, self.image, self.suffix = viewer, case, image, suffix
+        self.draft_key = case.draft_key
         self.own_settings: dict[str, Any] = dict(case.review.settings)
         self.measurements: Measurements | None = None
         self.measured: Inputs | None = None

@@ -109,6 +109,16 @@ JUNCTION = [
     Metric("column", "Column", "px", "The column at which they meet."),
     SEGMENT[-1],
 ]
+TRUNK = [
+    SEGMENT[1],
+    Metric("segment", "Segment", "", "The trunk's first segment in the Standard zone."),
+    Metric("width_px", "Width", "px", "The mean of its cross-sections in the Standard zone, before its first fork."),
+    Metric("extended_width_px", "Extended width", "px", "The same in the Extended zone."),
+    Metric("used", "Used", "", "Whether it is among the six widest in the Standard zone, which give CRAE or CRVE."),
+    Metric("left_out", "Left out", "", "Whether a grader left it out."),
+    Metric("row", "Row", "px", "The row of its middle cross-section."),
+    Metric("column", "Column", "px", "The column of that cross-section."),
+]
 TALLIES = [
     Metric("area_density", "Area density", "", "The share of the visible region that the mask covers.", USUAL),
     Metric("length_density_per_px", "Length density", "1/px",

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import scipy
 
 from napari_retina.errors import Unmeasurable
 from napari_retina.metrics import catalogue
@@ -103,8 +104,9 @@ def _record_crossings(tables: Tables, parts: list[str], values: Values) -> None:
         forests = [scene.forests[scene.need_forests(kind)[0]] for kind in CLASSES]
         places = np.concatenate([f.lines.places[f.lines.last[f.ends_at_other_class]] for f in forests])
         # A crossing is seen from both vessels, or only from the lower one where just the upper was drawn.
-        is_repeat = np.triu(abs(places[:, None] - places) < SAME_CROSSING * scene.scale, 1).any(0)
-        cells = scene.atlas.cells(places[~is_repeat])
+        tree = scipy.spatial.KDTree(np.c_[places.real, places.imag])
+        repeats = tree.query_pairs(SAME_CROSSING * scene.scale, output_type="ndarray")[:, 1]
+        cells = scene.atlas.cells(np.delete(places, repeats))
         values.update({name: int(REGION_CELLS[part][cells].sum()) for part, name in names.items()})
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_retina.metrics.calibre import TRUNKS_USED
-from napari_retina.metrics.catalogue import JUNCTION, SEGMENT, Metric, junction_metrics, segment_metrics
+from napari_retina.metrics.catalogue import JUNCTION, SEGMENT, TRUNK, Metric, junction_metrics, segment_metrics
 from napari_retina.metrics.junctions import junction_measures
 from napari_retina.metrics.scene import Scene
 from napari_retina.metrics.shape import shape_measures
@@ -15,7 +15,6 @@ from napari_retina.vessels.forest import Forest
 from napari_retina.vessels.polylines import Polylines
 
 Columns = dict[str, np.ndarray]
-TRUNK_COLUMNS = ["vessel_type", "segment", "width_px", "extended_width_px", "used", "left_out", "row", "column"]
 
 
 class Tables:
@@ -63,7 +62,9 @@ class Tables:
                 middle, number = places[len(places) // 2], self.offsets[kind] + trunk.segment
                 widths = trunk.widths["standard"], trunk.widths["extended"]
                 rows.append((kind, number, *widths, trunk in used, trunk not in counted, middle.imag, middle.real))
-        return pd.DataFrame(rows, columns=TRUNK_COLUMNS).astype({"used": bool, "left_out": bool}), sections
+        return pd.DataFrame(rows, columns=[metric.name for metric in TRUNK]).astype(
+            {"used": bool, "left_out": bool}
+        ), sections
 
     def _table(self, columns: Columns, metrics: dict[str, Metric]) -> pd.DataFrame:
         return pd.DataFrame(

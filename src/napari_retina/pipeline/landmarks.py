@@ -10,7 +10,7 @@ from napari_retina.segmentation import Point
 MAP_SIDE = 512
 MIN_DISC_DIAMETER = 0.045  # of the field's
 MIN_DISC_CONFIDENCE = 0.8  # the mean probability inside it
-MIN_FOVEA_PEAK = 0.2
+MIN_FOVEA_PEAK = 0.5
 FOVEA_FROM_DISC = (1.5, 5)  # disc diameters; 2.7 is usual
 
 
@@ -25,22 +25,27 @@ def find_disc(logits: np.ndarray, frame: Frame, field: np.ndarray) -> np.ndarray
     too_small = region.sum() < np.pi * (MIN_DISC_DIAMETER * MAP_SIDE / 2) ** 2
     if too_small or probability[region].mean() < MIN_DISC_CONFIDENCE:
         return np.zeros_like(field)
-    # A disc is convex: its hull closes the notches that vessels leave in its rim.
-    hull = cv2.fillConvexPoly(
-        np.zeros(region.shape, np.uint8), cv2.convexHull(cv2.findNonZero(region.view(np.uint8))), 255
-    )
-    return (frame.to_photograph(cv2.GaussianBlur(hull, (0, 0), 1)) > 127) & field
+    outlines = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    filled = cv2.fillPoly(np.zeros(region.shape, np.uint8), outlines, 255)
+    # Smoothing closes the notches that vessels leave in the rim.
+    return (frame.to_photograph(cv2.GaussianBlur(filled, (0, 0), np.sqrt(region.sum()) / 14)) > 127) & field
 
 
 def find_fovea(logits: np.ndarray, frame: Frame, field: np.ndarray, disc: np.ndarray) -> Point | None:
+    """Only beside a disc: alone, any dark patch can pass for a fovea."""
     side = len(logits)
-    heat = scipy.special.expit(logits)
-    rows, columns = np.ogrid[:side, :side]
     moments = cv2.moments(frame.mask_to_square(disc, side) / 255)
-    if area := moments["m00"]:
-        down, across = rows - moments["m01"] / area, columns - moments["m10"] / area
-        away = np.hypot(down, across) / (4 * area / np.pi) ** 0.5
-        heat *= (away > FOVEA_FROM_DISC[0]) & (away < FOVEA_FROM_DISC[1]) & (abs(down) < abs(across))
+    if not (area := moments["m00"]):
+        return None
+    rows, columns = np.ogrid[:side, :side]
+    down, across = rows - moments["m01"] / area, columns - moments["m10"] / area
+    away = np.hypot(down, across) / (4 * area / np.pi) ** 0.5
+    heat = (
+        scipy.special.expit(logits)
+        * (away > FOVEA_FROM_DISC[0])
+        * (away < FOVEA_FROM_DISC[1])
+        * (abs(down) < abs(across))
+    )
     row, column = np.unravel_index(heat.argmax(), heat.shape)
     near = np.hypot(rows - row, columns - column) < 0.04 * side
     weights = np.maximum(heat - heat.max() / 2, 0) * near

@@ -11,10 +11,9 @@ from napari_retina.errors import RetinaError
 from napari_retina.metrics.catalogue import image_metrics
 from napari_retina.reports import reliability
 from napari_retina.storage.results import MEASUREMENTS
-from napari_retina.storage.sheets import column_key, parse_number, read_sheet
+from napari_retina.storage.sheets import NO_VALUE, column_key, parse_number, read_sheet
 
 TEXT_METRICS = ("centring", "laterality", "calibration_source")
-NO_VALUE = ("", "na", "nan", "n/a", "#n/a")
 SPLIT_NAMES = {"quality": "quality_grade"}
 
 

@@ -17,10 +17,9 @@ from napari_retina.cohort.processing import GIVEN_MASKS
 from napari_retina.metrics.catalogue import HEADLINE, Metric, image_metrics
 from napari_retina.metrics.checks import IMAGE, STANDARD_ZONE, WHOLE_FUNDUS
 from napari_retina.storage.atomic import replacing
-from napari_retina.storage.results import EXCLUSIONS, FIGURE, MEASUREMENTS, ResultsFolder
+from napari_retina.storage.results import EXCLUSIONS, FIGURE, MEASUREMENTS, PAGE, ResultsFolder
 from napari_retina.storage.sheets import ENCODING
 
-PAGE = "report.html"
 CHARTED = [*(name for name in HEADLINE if name != "centring"), "crae_um", "crve_um", "field_diameter_px"]
 SCREENED = ("crae_dd", "crve_dd", "avr", "artery_tortuosity", "vein_tortuosity", "vessel_area_density")
 TEXTS = ("image", "scope", "reason", "results_entry", "corrected", "quality_grade", "calibration_source")

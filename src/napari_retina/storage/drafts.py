@@ -1,4 +1,4 @@
-"""Unsaved corrections, kept on this computer by the photograph's pixels. They hold masks, never the photograph."""
+"""Unsaved corrections, kept on this computer under a hash of what was corrected. They hold masks, never the photograph."""
 
 import shutil
 from pathlib import Path
@@ -14,18 +14,18 @@ def drafts_folder() -> Path:
     return user_data_path("napari-retina", appauthor=False) / "drafts"
 
 
-def write_draft(pixels_sha256: str, masks: Segmentation) -> None:
-    _entry(pixels_sha256).write_review(choices_of(masks, Review()), masks)
+def write_draft(key: str, masks: Segmentation) -> None:
+    _entry(key).write_review(choices_of(masks, Review()), masks)
 
 
-def read_draft(pixels_sha256: str, automatic: Segmentation) -> Segmentation | None:
-    entry = _entry(pixels_sha256)
+def read_draft(key: str, automatic: Segmentation) -> Segmentation | None:
+    entry = _entry(key)
     return entry.reviewed_masks(automatic) if entry.has_corrections() else None
 
 
-def discard_draft(pixels_sha256: str) -> None:
-    shutil.rmtree(_entry(pixels_sha256).path, ignore_errors=True)
+def discard_draft(key: str) -> None:
+    shutil.rmtree(_entry(key).path, ignore_errors=True)
 
 
-def _entry(pixels_sha256: str) -> Entry:
-    return Entry(drafts_folder() / pixels_sha256)
+def _entry(key: str) -> Entry:
+    return Entry(drafts_folder() / key)

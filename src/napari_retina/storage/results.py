@@ -20,6 +20,7 @@ from napari_retina.storage.records import Method, Record, Review, encode, hash_f
 
 MARKER = "napari-retina.json"
 MEASUREMENTS, EXCLUSIONS, DICTIONARY = "measurements.csv", "excluded.csv", "dictionary.csv"
+PAGE = "report.html"
 AUTOMATIC, CORRECTED, FIGURE = "automatic", "corrected", "figure.jpg"
 MASKS = (*LAYERS, "field")
 
@@ -111,7 +112,7 @@ class ResultsFolder:
 
     def set_method(self, method: Method) -> None:
         if not self.method() and (
-            taken := [n for n in (MEASUREMENTS, EXCLUSIONS, DICTIONARY) if (self.path / n).exists()]
+            taken := [n for n in (MEASUREMENTS, EXCLUSIONS, DICTIONARY, PAGE) if (self.path / n).exists()]
         ):
             raise RetinaError(
                 f"{self.path} is not a results folder, and its {taken[0]} would be replaced. Choose another."

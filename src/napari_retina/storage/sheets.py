@@ -11,6 +11,7 @@ from napari_retina.errors import RetinaError
 from napari_retina.storage.atomic import replacing
 
 ENCODING = "utf-8-sig"  # the mark makes Excel read accents properly
+NO_VALUE = ("", "na", "nan", "n/a", "#n/a")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

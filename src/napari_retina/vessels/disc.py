@@ -34,7 +34,7 @@ def fit_disc(mask: np.ndarray, field: np.ndarray) -> Disc:
     if moments["m00"] < 0.6 * cv2.contourArea(cv2.convexHull(outline)):
         raise Unmeasurable("the optic disc's mask is not a filled, round region")
     rim = outline[:, 0] @ (1, 1j) - centre
-    beyond = centre + rim + 2 * np.exp(1j * np.angle(rim))
+    beyond = centre + rim + np.maximum(2, 0.08 * abs(rim)) * np.exp(1j * np.angle(rim))
     if 1 - sample(field, beyond).mean() > MAX_HIDDEN_RIM:
         raise Unmeasurable("the optic disc is cut by the edge of the field of view")
     return Disc(centre, float(np.sqrt(moments["m00"] / np.pi)))

@@ -43,7 +43,7 @@ def _join_facing_ends(sketch: Sketch, vessel: np.ndarray, disc: Disc | None, sca
     arms, places, headings, radii = _loose_ends(sketch, disc)
     if len(arms) < 2:
         return
-    reach = _open_limit(radii, scale) + 4 * radii + COVERED_SHARE * scale
+    reach = np.minimum(_open_limit(radii, scale) + 4 * radii + COVERED_SHARE * scale, 0.1 * scale + 80)
     a, b = scipy.spatial.KDTree(np.c_[places.real, places.imag]).query_pairs(reach.max(), output_type="ndarray").T
     # Seen from a little way back, since thinning bends the last pixels towards a corner of the cut.
     backed = places - headings * (radii + 1)

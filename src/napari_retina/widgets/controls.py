@@ -16,6 +16,16 @@ def button(text: str, tip: str, on_click: Callable[[], object]) -> QPushButton:
     return made
 
 
+def bind_key(widget: QWidget, viewer: Viewer, key: str, act: Callable[[], object]) -> None:
+    """For as long as the widget exists."""
+
+    def on_key(_: object) -> None:  # napari 0.7 needs a named function
+        act()
+
+    viewer.bind_key(key, on_key, overwrite=True)
+    widget.destroyed.connect(lambda: viewer.bind_key(key, None, overwrite=True))
+
+
 def row(*members: QWidget | str) -> QWidget:
     return _box(QHBoxLayout, *members)
 

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 from napari_retina.errors import RetinaError
 from napari_retina.layers import corrections
 from napari_retina.segmentation import Point, Segmentation
-from napari_retina.widgets.controls import button
+from napari_retina.widgets.controls import bind_key, button
 from napari_retina.widgets.desk import Desk
 
 DRAG_PX = 4  # on screen; a shorter movement is a click
@@ -51,9 +51,10 @@ class CorrectionTools(QWidget):
             self.buttons[name] = button(name, tip, partial(self._arm, name))
             self.buttons[name].setCheckable(True)
             grid.addWidget(self.buttons[name], *divmod(index, 3))
-            self.viewer.bind_key(tool.key, partial(self._on_key, name), overwrite=True)
-        self.viewer.mouse_drag_callbacks.append(callback := self._on_mouse)
-        self.destroyed.connect(partial(_unbind, self.viewer, callback))
+            bind_key(self, self.viewer, tool.key, partial(self._on_key, name))
+        callbacks, callback = self.viewer.mouse_drag_callbacks, self._on_mouse
+        callbacks.append(callback)
+        self.destroyed.connect(lambda: callbacks.remove(callback))
 
     @property
     def armed(self) -> str | None:
@@ -67,7 +68,7 @@ class CorrectionTools(QWidget):
             active.mouse_pan = self.armed != "Place disc"
         self.said.emit(TOOLS[name].tip if self.armed else "")
 
-    def _on_key(self, name: str, _: object) -> None:
+    def _on_key(self, name: str) -> None:
         self._correct(name, self.viewer.cursor.position)
 
     def _on_mouse(self, _: object, event: Any) -> Iterator[None]:
@@ -104,9 +105,3 @@ class CorrectionTools(QWidget):
         if not eye.measurements:
             self.desk.measure(eye)
         return self.said.emit("")
-
-
-def _unbind(viewer: Any, callback: object, *_: object) -> None:
-    viewer.mouse_drag_callbacks.remove(callback)
-    for tool in TOOLS.values():
-        viewer.bind_key(tool.key, None, overwrite=True)

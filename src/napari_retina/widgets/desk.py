@@ -61,24 +61,9 @@ class Desk(QObject):
     def eye_of(self, layer: Layer | None) -> Eye | None:
         return next((eye for eye in self.eyes if layer in eye.layers), None)
 
-    def open(self, case: Case, image: Image | None) -> tuple[Eye, str]:
-        """Returns what the user should be told, too."""
-        eye = self.adopt(case, image, {})
-        return eye, self._restore_draft(eye)
-
-    def open_in_place_of(self, old: Eye, case: Case) -> tuple[Eye, str]:
-        """Keeps the layers, and so how they are shown. Removing and adding them would take napari seconds."""
-        assert old.image and case.picture
-        masks, overlays = dict(old.masks.layers), old.overlays.hand_over()
-        self.close(old)
-        old.image.data, old.image.name = case.picture.pixels, Path(case.record.image).stem
-        for name, layer in masks.items():
-            layer.data = getattr(case.saved, name).astype(np.uint8)
-        eye = self.adopt(case, old.image, masks)
-        eye.overlays.layers = overlays
-        return eye, self._restore_draft(eye)
-
-    def adopt(self, case: Case, image: Image | None, layers: dict[str, Labels]) -> Eye:
+    def open(self, case: Case, image: Image | None, layers: dict[str, Labels] | None = None) -> tuple[Eye, str]:
+        """Masks that have no layer get one. Returns what the user should be told, too."""
+        layers = layers or {}
         for owner in {self.eye_of(layer) for layer in (image, *layers.values())}:
             if owner:
                 self.close(owner)
@@ -88,7 +73,22 @@ class Desk(QObject):
         if not layers or self.eye_of(self.viewer.layers.selection.active) is not eye:
             self.viewer.layers.selection.active = eye.masks.layers["artery"]
         self._follow_selection()
-        return eye
+        self.drafting.wait()
+        if draft := read_draft(eye.draft_key, case.automatic):
+            eye.masks.apply(draft)
+        return eye, RESTORED * eye.has_unsaved_corrections
+
+    def open_in_place_of(self, old: Eye, case: Case) -> tuple[Eye, str]:
+        """Keeps the layers, and so how they are shown. Removing and adding them would take napari seconds."""
+        assert old.image and case.picture
+        masks, overlays = dict(old.masks.layers), old.overlays.hand_over()
+        self.close(old)
+        old.image.data, old.image.name = case.picture.pixels, Path(case.record.image).stem
+        for name, layer in masks.items():
+            layer.data = getattr(case.saved, name).astype(np.uint8)
+        eye, restored = self.open(case, old.image, masks)
+        eye.overlays.layers = overlays
+        return eye, restored
 
     def close(self, eye: Eye, with_masks: bool = False) -> None:
         self._absorb(eye)
@@ -153,12 +153,6 @@ class Desk(QObject):
         self._last_saves[folder] = write
         return self.writing.run(partial(self._write_tables, folder, write), lambda _: None, on_error)
 
-    def _restore_draft(self, eye: Eye) -> str:
-        self.drafting.wait()
-        if draft := read_draft(eye.case.record.pixels_sha256, eye.case.automatic):
-            eye.masks.apply(draft)
-        return RESTORED * eye.has_unsaved_corrections
-
     def _write_tables(self, folder: ResultsFolder, save: object) -> None:
         from napari_retina.reports.cohort_page import write_cohort_page
 
@@ -177,7 +171,7 @@ class Desk(QObject):
         return True
 
     def _edited(self, eye: Eye) -> None:
-        masks, key = eye.masks.history.masks, eye.case.record.pixels_sha256
+        masks, key = eye.masks.history.masks, eye.draft_key
 
         def keep() -> None:
             if eye.masks.history.masks is masks:  # or a later job writes a later edit

@@ -36,10 +36,10 @@ class MaskChoice(QWidget):
             for name, choice in self.choices.items():
                 choice.choose(eye.masks.layers.get(name))
 
-    def eye(self) -> Eye:
-        """The current photograph, or a new one from the layers that the user chose."""
+    def eye(self) -> tuple[Eye, str]:
+        """The current photograph, or a new one from the layers that the user chose; and what to tell them."""
         if self.desk.current and not self.is_users_choice:
-            return self.desk.current
+            return self.desk.current, ""
         if not self.is_users_choice:
             self._guess()
         chosen: dict[str, Any] = {name: choice.layer for name, choice in self.choices.items() if choice.layer}
@@ -50,7 +50,7 @@ class MaskChoice(QWidget):
         self.is_users_choice = False
         for layer in set(chosen.values()) - set(editable.values()):
             layer.visible = layer.editable = False  # its two halves take its place
-        return self.desk.adopt(case, image, editable)
+        return self.desk.open(case, image, editable)
 
     def _chosen(self) -> None:
         self.is_users_choice = True

@@ -66,9 +66,10 @@ class MeasureWidget(QScrollArea):
         return QSize(390, 700)
 
     def measure(self) -> None:
-        self.message.say("")
         try:
-            self.desk.measure(self.layers.eye())
+            eye, restored = self.layers.eye()
+            self.message.say(restored)
+            self.desk.measure(eye)
         except RetinaError as error:
             self.message.warn(str(error))
 

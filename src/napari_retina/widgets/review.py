@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import napari
 import pandas as pd
@@ -16,7 +15,7 @@ from napari_retina.layers.eye import Eye
 from napari_retina.storage.records import ACCEPTED, EXCLUDED, Review
 from napari_retina.storage.results import ResultsFolder
 from napari_retina.widgets.background import Background
-from napari_retina.widgets.controls import Note, button, row
+from napari_retina.widgets.controls import Note, bind_key, button, row
 from napari_retina.widgets.desk import Desk
 from napari_retina.widgets.folder_run import FolderRun
 from napari_retina.widgets.table_view import TableView
@@ -50,8 +49,7 @@ class ReviewWidget(QWidget):
         }
         self.buttons = {name: button(name, f"{tip} Key: {key}.", act) for name, (key, tip, act) in steps.items()}
         for key, _, act in steps.values():
-            self.viewer.bind_key(key, lambda _, act=act: act(), overwrite=True)
-        self.destroyed.connect(partial(_unbind, self.viewer, [key for key, _, _ in steps.values()]))
+            bind_key(self, self.viewer, key, act)
         layout = QVBoxLayout(self)
         layout.setSpacing(4)
         top, bottom = row(self.run_button, opener, self.stop_button), row(self.note, *self.buttons.values())
@@ -200,8 +198,3 @@ class ReviewWidget(QWidget):
     def _ask_for_results(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "Choose a results folder"):
             self.open_results(Path(path))
-
-
-def _unbind(viewer: Any, keys: list[str], *_: object) -> None:
-    for key in keys:
-        viewer.bind_key(key, None, overwrite=True)

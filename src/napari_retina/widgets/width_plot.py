@@ -2,7 +2,7 @@
 
 import numpy as np
 from qtpy.QtCore import QPointF, Qt
-from qtpy.QtGui import QColor, QPainter, QPen
+from qtpy.QtGui import QBrush, QColor, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from napari_retina.palette import COLOURS
@@ -26,7 +26,7 @@ class WidthPlot(QWidget):
         span = f"{self.widths[known].min():.1f} to {self.widths[known].max():.1f} px" if len(known) else "no width"
         painter.drawText(self.rect(), Qt.AlignmentFlag.AlignTop, f"{self.title}: {span}")
         painter.drawLine(0, self.height() - 1, self.width(), self.height() - 1)
-        painter.setPen(QPen(QColor(COLOURS["vein"]), 3, cap=Qt.PenCapStyle.RoundCap))
+        painter.setPen(QPen(QBrush(QColor(COLOURS["vein"])), 3, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
         for point in known:
             height = self.widths[point] / self.widths[known].max() * (self.height() - 22)
             painter.drawPoint(QPointF((point + 0.5) / len(self.widths) * self.width(), self.height() - height))
