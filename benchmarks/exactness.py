@@ -40,7 +40,7 @@ if __name__ == "__main__":
         print(f"{name}: mean {errors.mean():.4f}, worst {errors.max():.4f}, n = {count}")
     data = Path(sys.argv[1])
     table = pd.DataFrame(
-        row for e in examples(data, "LES-AV", "dev") + examples(data, "DRIVE", "test") for row in moves(e)
+        row for e in examples(data, "LES-AV", "dev") + examples(data, "DRIVE", "train", "test") for row in moves(e)
     )
     print(
         table.groupby(["set", "way"])

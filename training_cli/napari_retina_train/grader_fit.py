@@ -23,7 +23,7 @@ REJECT = GRADES.index("reject")
 GRADE_WEIGHTS = (1.0, 1.0, 1.6)  # a missed reject costs more than a photograph set aside
 REJECT_BIAS = 1.5  # rejects are few, so an unbiased head misses three in ten of them
 UNGRADED_WEIGHT = 0.5
-STRANGE_MARGIN = 1.15  # beyond all but the strangest 0.5 % of training photographs
+STRANGE_MARGIN = 1.45  # times the 99.5th percentile in training: midway between odd fundi and other pictures
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
-RMHAS = "Shi et al. 2022 (RMHAS)"
+RMHAS = "named in RMHAS; usual formula"
 KNUDTSON = "Knudtson et al. 2003"
 GRISAN = "Grisan et al. 2008"
 USUAL = "usual definition"

@@ -18,8 +18,8 @@ from napari_retina.vessels.sketch import Mark, Sketch, alignment
 
 STRETCH_SHARE = 1 / 64  # of the square's side
 # Strengths, as half a log-odds. A side branch is held less firmly, since it may be half of a crossing.
-ALONG, THROUGH_FORK, SIDE_BRANCH, ACROSS = 2.5, 1.6, 1.0, -1.0
-EVIDENCE = 0.1  # neighbouring stretches are far from independent witnesses
+ALONG, THROUGH_FORK, SIDE_BRANCH, ACROSS = 4.0, 1.6, 1.0, -1.0
+EVIDENCE = 0.07  # neighbouring stretches are far from independent witnesses
 ISLAND_SHARE = 1 / 30
 PERSUASION = 3.0  # how far the neighbours' view moves a pixel's own logit
 SWEEPS = 40

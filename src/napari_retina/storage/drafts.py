@@ -1,4 +1,4 @@
-"""Unsaved corrections, kept on this computer under a hash of what was corrected. They hold masks, never the photograph."""
+"""Unsaved corrections, kept on this computer under a hash of what was corrected. They hold no photograph."""
 
 import shutil
 from pathlib import Path

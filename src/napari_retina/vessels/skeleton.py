@@ -39,6 +39,8 @@ def thin(mask: np.ndarray, scale: float) -> Skeleton:
     pixels = np.flatnonzero(flat > 0)
     levels = (depth[pixels] + 0.45).astype(np.uint16)
     solid = pixels[levels > max(SOLID_DEPTH * scale, 4)]
+    step = int(scale / 512) + 1  # far finer than any box that they are counted in
+    solid = solid[(solid % width % step == 0) & (solid // width % step == 0)]
     pose = _pose(image)
     offsets = NEIGHBOURS @ pose @ (width, 1)
     layers = np.split(pixels[np.argsort(levels, kind="stable")], np.cumsum(np.bincount(levels))[:-1])
