@@ -118,7 +118,7 @@ def stages_at(options, width, height):
 
 def commands(options):
     """Wall seconds."""
-    folder, count, times = options.scratch / "folder", 60 if options.device == "cpu" else 2000, {}
+    folder, count, times = options.scratch / "folder", 150 if options.device == "cpu" else 2000, {}
     folder.mkdir()
     source = photograph(options, 1024, 1024)
     for index in range(count):

@@ -23,9 +23,8 @@ def wait_for(driver, name):
     driver.settle()
 
 
-@pytest.mark.parametrize("theme", ["dark", "light"])
-def test_reviewing_a_folder(driver, review, theme, tmp_path):
-    driver.viewer.theme = theme
+def test_reviewing_a_folder(driver, review, tmp_path):
+    driver.viewer.theme = "light"  # the other tests have the dark one
     arguments = ("measure", *phantoms.save_masks(tmp_path, 3), "--out", out := tmp_path / "out", "--workers", 1)
     (tmp_path / "disc/02.png").unlink()
     run(*arguments)
