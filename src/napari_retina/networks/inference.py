@@ -22,7 +22,7 @@ class Runner:
     """A loaded model. Inputs are 8-bit squares of side ``size``; outputs are the network's, by name."""
 
     def __init__(self, path: Path, device: torch.device) -> None:
-        self.network, self.training_record = load_model(path)
+        self.network = load_model(path)[0]
         fold_batch_norm(self.network)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.size = self.network.size
