@@ -65,3 +65,11 @@ def test_saving_never_replaces_corrections_that_it_has_not_seen(tmp_path):
     reopened = open_case(folder, "from no file")
     assert reopened.saved.fovea == (300, 540)
     assert np.array_equal(reopened.picture.pixels, case.picture.pixels)
+
+
+def test_photographs_from_layers_of_one_name_each_get_an_entry(tmp_path):
+    folder = ResultsFolder(tmp_path)
+    for first_deg in (11, 12, 13):
+        case = new_case("Image", None, None, None, gather_masks(phantoms.eye(first_deg=first_deg)))
+        save_case(case, case.saved, case.review, folder, figure_jpeg)
+    assert sorted(record.image for record in folder.records()) == ["Image", "Image (2)", "Image (3)"]

@@ -1,6 +1,7 @@
 """Take one photograph out of a results folder for a grader, and put it back."""
 
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -151,13 +152,8 @@ def _place(case: Case, folder: ResultsFolder) -> tuple[Entry, Record]:
             return folder.entry(record.image), replace(record, withdrawn=False)
     source = Path(case.record.sources.get("image", case.record.image))
     job = Job(case.record.image, source, {"image": source})
-    while folder.entry(job.image).path.exists():
-        longer = with_parent(job)
-        job = (
-            longer
-            if longer != job
-            else replace(job, image=f"{job.image} (another)", sources={"image": Path(job.image)})
-        )
+    names = chain([job.image, with_parent(job).image], (f"{case.record.image} ({number})" for number in count(2)))
+    job = replace(job, image=next(name for name in names if not folder.entry(name).path.exists()))
     entry, sources = folder.entry(job.image), {"image": source} if case.record.sources else {}
     if case.picture and not sources:  # it came from no file, so the folder must hold it
         sources["image"] = entry.path / "photograph.png"
