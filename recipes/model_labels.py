@@ -1,14 +1,14 @@
-"""Write the manifest for the second stage of training, with labels made by the first stage's model.
+"""Write a manifest in which models fill in the labels that the train split lacks.
 
-    python recipes/model_labels.py MODEL CORPUS/manifest.csv OUT
+    python recipes/model_labels.py CORPUS/manifest.csv OUT MODEL [MODEL ...]
 
-Only the train split is read. The model sees each photograph in four mirror images, and the vessel graph settles the
-classes. Vessels about which it is unsure are marked uncertain, so they teach nothing.
+Each model sees each photograph four ways round, and the vessel graph settles the classes. Vessels whose class is in
+doubt are marked uncertain, so they teach none.
 """
 
+import multiprocessing
 import sys
 from functools import partial
-from multiprocessing import Pool
 from pathlib import Path
 
 import cv2
@@ -17,71 +17,83 @@ import pandas as pd
 import torch
 
 from napari_retina.imaging.field import find_field
-from napari_retina.pipeline.segmenting import open_model, predict, to_masks
+from napari_retina.imaging.frame import Frame
+from napari_retina.pipeline.segmenting import Prediction, open_model, predict, to_masks
 from napari_retina_train.sources import list_examples
 
-# How many photographs of each set without vessel labels get classes. EyeQ's are those graded good or usable.
-WITHOUT_VESSELS = {"Drishti-GS": 50, "ORDS": 70, "IDRiD": 40, "EyeQ": 110}
-MIRRORS = (np.s_[:, :], np.s_[::-1, :], np.s_[:, ::-1], np.s_[::-1, ::-1])
+SIZE = 1024
+SIDES = {"vessel": SIZE, "artery": SIZE // 2, "vein": SIZE // 2, "disc": SIZE // 8, "fovea": SIZE // 8}
+VIEWS = (np.asarray, np.flipud, np.fliplr, lambda square: square[::-1, ::-1])  # each undoes itself
+TOO_COARSE = {"PALM"}  # to show its vessels well
+MIN_SUPPORT = 2  # the mean difference between the class logits, nearby
 
 
-class Mirrored:
+class FourWays:
     def __init__(self, model):
         self.model, self.size = model, model.size
 
     def __call__(self, *inputs):
-        with torch.autocast("cpu", torch.bfloat16):
-            views = [self.model(*(part[mirror] for part in inputs)) for mirror in MIRRORS]
-        return {name: np.mean([view[name][m] for view, m in zip(views, MIRRORS)], axis=0) for name in views[0]}
+        outputs = self.model.run_batch([[view(part) for part in inputs] for view in VIEWS])
+        means = {name: np.mean([view(one[name]) for view, one in zip(VIEWS, outputs)], axis=0) for name in SIDES}
+        return {
+            name: cv2.resize(means[name], (side, side), interpolation=cv2.INTER_AREA) for name, side in SIDES.items()
+        }
 
 
-def classes(prediction, truth):
-    """Artery, vein and uncertain, with the disc and the fovea that the model finds."""
-    if "vessel" in truth:  # the drawn vessels give a better graph than the model's own
-        prediction.logits["vessel"] = prediction.frame.mask_to_square(truth["vessel"], 1024) / np.float32(16) - 8
-    found = to_masks(prediction)
-    if "artery" in truth:  # HRF marks the vessels on the disc as both classes, where it means unknown
-        return (
-            found,
-            truth["artery"],
-            truth["vein"],
-            truth["uncertain"] | (truth["artery"] & truth["vein"] & found.disc),
-        )
+def predict_together(models, rgb, field):
+    each = [predict(rgb, field, FourWays(open_model(model, None))) for model in models]
+    return Prediction(
+        {name: np.mean([one.logits[name] for one in each], axis=0) for name in SIDES}, each[0].frame, field
+    )
+
+
+def doubtful(prediction, found):
     leaning = prediction.frame.to_photograph(prediction.logits["artery"] - prediction.logits["vein"])
     on_vessel = found.vessel.astype(np.float32)
-    support = np.where(found.artery, leaning, -leaning) * on_vessel
     window = (prediction.frame.side // 24,) * 2
-    nearby = cv2.blur(support, window) / (cv2.blur(on_vessel, window) + 1e-6)
-    return found, found.artery, found.vein, found.vessel & ((nearby < 0.5) | found.disc)
+    support = cv2.blur(np.where(found.artery, leaning, -leaning) * on_vessel, window)
+    return found.vessel & (support < MIN_SUPPORT * cv2.blur(on_vessel, window))
 
 
-def labelled(model, example, path):
-    """The manifest's new cells for one photograph."""
+def labelled(models, example, stem):
+    """One row of the new manifest."""
+    row = {"image": example.image, "dataset": example.dataset, "group": example.group, **example.masks}
+    if example.dataset in TOO_COARSE:
+        return row
     torch.set_num_threads(1)
+    cv2.setNumThreads(1)
     rgb, truth = example.read()
-    found, artery, vein, uncertain = classes(predict(rgb, find_field(rgb), Mirrored(open_model(model, "cpu"))), truth)
-    colours = np.dstack([vein & ~artery, artery & vein, artery & ~vein]) | uncertain[..., None]
-    cv2.imwrite(str(path), colours * np.uint8(255))
-    fovea = example.fovea or (found.disc.any() and found.fovea) or ()
-    return {"av": path} | dict(zip(("fovea_y", "fovea_x"), fovea))
+    field, fovea, pictures = find_field(rgb), example.fovea, {}
+    prediction = predict_together(models, rgb, field)
+    frame = prediction.frame
+    if "vessel" in truth:  # the drawn vessels give a better graph than the models' own
+        prediction.logits["vessel"] = frame.mask_to_square(truth["vessel"], SIZE) / np.float32(16) - 8
+    else:  # in a small photograph's own pixels, the new walls would be a staircase
+        truth = {name: frame.mask_to_square(mask, SIZE) > 127 for name, mask in (truth | {"field": field}).items()}
+        prediction = Prediction(prediction.logits, Frame(0, 0, SIZE, (SIZE, SIZE)), truth["field"])
+        fovea = fovea and frame.point_to_square(fovea, SIZE)
+        pictures = {"image": frame.to_square(rgb, SIZE)[..., ::-1], "field": truth["field"] * np.uint8(255)}
+    found = to_masks(prediction)
+    if "artery" in truth:
+        artery, vein, uncertain = truth["artery"], truth["vein"], truth["uncertain"]
+    else:
+        artery, vein, uncertain = found.artery, found.vein, doubtful(prediction, found)
+    pictures["av"] = (np.dstack([vein & ~artery, artery & vein, artery & ~vein]) | uncertain[..., None]) * np.uint8(255)
+    masks = {"vessel": truth.get("vessel", found.vessel), "disc": truth.get("disc", found.disc)}
+    for role, picture in (
+        pictures | {role: mask * np.uint8(255) for role, mask in masks.items() if mask.any()}
+    ).items():
+        row[role] = f"{stem}-{role}.png"
+        cv2.imwrite(row[role], picture)
+    return row | dict(zip(("fovea_y", "fovea_x"), fovea or found.fovea or ()))
 
 
-def main(model, manifest, out):
+def main(manifest, out, *models):
     out.mkdir(parents=True, exist_ok=True)
-    left, rows, wanted = dict(WITHOUT_VESSELS), [], {}
-    for example in (e for e in list_examples([manifest.resolve()]) if e.split == "train"):
-        row = {"image": example.image, "dataset": example.dataset, "group": example.group, **example.masks}
-        rows.append(row | dict(zip(("fovea_y", "fovea_x"), example.fovea or ())))
-        if "vessel" not in example.masks:
-            if not left.get(example.dataset) or example.quality == "reject":
-                continue
-            left[example.dataset] -= 1
-            rows.append(rows[-1] | {"dataset": f"{example.dataset}, model-labelled"})
-        wanted[len(rows) - 1] = example, out.resolve() / f"{len(rows)}.png"
-    with Pool() as pool:
-        for index, cells in zip(wanted, pool.starmap(partial(labelled, model), wanted.values(), 4)):
-            rows[index] |= cells
-    pd.DataFrame(rows).to_csv(out / "manifest.csv", index=False)
+    examples = [e for e in list_examples([manifest.resolve()]) if e.split == "train" and e.quality != "reject"]
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        jobs = [(example, out.resolve() / str(index)) for index, example in enumerate(examples)]
+        pd.DataFrame(pool.starmap(partial(labelled, models), jobs, 4)).to_csv(out / "manifest.csv", index=False)
 
 
 if __name__ == "__main__":

@@ -3,16 +3,22 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+import scipy
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from napari_retina_train.crops import Draw
 from napari_retina_train.recipe import Augmentation
 
+TO_YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]])
+COSINES = torch.from_numpy(scipy.fft.dct(np.eye(8, dtype=np.float32), norm="ortho"))
 
-def augment(windows: Tensor, at_crossing: Tensor, crop: int, how: Augmentation) -> Tensor:
-    """8-bit windows of planes to crops in [0, 1]. The first three planes are the image, the fourth its field."""
-    planes = move(windows.float(), at_crossing, crop, how).div_(255)
+
+def augment(draw: Draw, crop: int, how: Augmentation) -> Tensor:
+    """8-bit squares of planes to crops in [0, 1]. The first three planes are the image, the fourth its field."""
+    planes = move(draw, crop, how).div_(255).clamp_(0, 1)
     planes[:, 3] = planes[:, 3] > 0.5
     planes = sometimes(planes, 0.12 * how.degradation, cut_aperture)
     planes[:, 4:] *= planes[:, 3:4]
@@ -21,17 +27,19 @@ def augment(windows: Tensor, at_crossing: Tensor, crop: int, how: Augmentation) 
 
 
 def spoil(image: Tensor, how: Augmentation) -> Tensor:
-    """Other cameras, pigmentation, lesions, cataract, defocus and sensor noise."""
+    """Other cameras, pigmentation, lesions, cataract, defocus, sensor noise and file formats."""
     image = sometimes(image, 0.15 * how.degradation, add_lesions)
     image = sometimes(image, how.lighting, relight)
-    for odds, effect in ((0.2, add_haze), (0.3, blur), (0.3, add_grain), (0.04, keep_green)):
+    image = sometimes(image, 0.5 * how.lighting, mix_colours)
+    effects = {add_haze: 0.25, blur: 0.3, add_grain: 0.3, sharpen: 0.15, recompress: 0.6, keep_green: 0.03}
+    for effect, odds in effects.items():
         image = sometimes(image, odds * how.degradation, effect)
     return image.clamp(0, 1).mul_(255).round_().div_(255)
 
 
 def sometimes(batch: Tensor, odds: float, effect: Callable[[Tensor], Tensor]) -> Tensor:
     """Apply the effect, in place, to a random part of the batch. Drawing on the CPU spares the GPU a wait."""
-    chosen = (torch.rand(len(batch)) < odds).nonzero()[:, 0].to(batch.device)
+    chosen = (torch.rand(len(batch)) < odds).nonzero()[:, 0].to(batch.device, non_blocking=True)
     if len(chosen):
         batch[chosen] = effect(batch[chosen])
     return batch
@@ -51,16 +59,19 @@ def smooth_noise(like: Tensor, cell_px: int) -> Tensor:
     return F.interpolate(coarse, size=like.shape[-2:], mode="bilinear")
 
 
-def move(planes: Tensor, at_crossing: Tensor, crop: int, how: Augmentation) -> Tensor:
-    """Flip, turn and zoom every plane alike, and cut out the middle."""
+def move(draw: Draw, crop: int, how: Augmentation) -> Tensor:
+    """Flip, turn and zoom every plane alike, and cut out the crop."""
+    planes = torch.stack(draw.squares)
     angle = uniform(planes, -1, 1) * math.radians(how.rotation_deg)
-    zoom = how.zoom ** uniform(planes, -1, 0.7) / 2 ** (uniform(planes, 0, 1) * at_crossing.view(-1, 1, 1, 1))
-    reach = zoom * crop / planes.shape[-1]
-    flip_x, flip_y = 1 - 2 * chance(planes, 0.5), 1 - 2 * chance(planes, 0.5)
-    cos, sin, zero = reach * angle.cos(), reach * angle.sin(), torch.zeros_like(angle)
-    matrix = torch.cat([cos * flip_x, -sin * flip_y, zero, sin * flip_x, cos * flip_y, zero], 1).view(-1, 2, 3)
-    grid = F.affine_grid(matrix, [len(planes), 1, crop, crop], align_corners=False)
-    return F.grid_sample(planes, grid, align_corners=False)
+    zoom = how.zoom ** uniform(planes, -1, 0.7) / 2 ** (uniform(planes, 0, 1) * draw.at_crossing.view(-1, 1, 1, 1))
+    cos, sin = (zoom * crop / planes.shape[-1] * part for part in (angle.cos(), angle.sin()))
+    row, column = (2 * draw.centres[..., None, None] / planes.shape[-1] - 1).split(1, 1)
+    axis = torch.linspace(1 / crop - 1, 1 - 1 / crop, crop, device=planes.device)
+    across, down = axis * (1 - 2 * chance(planes, 0.5)), axis[:, None] * (1 - 2 * chance(planes, 0.5))
+    grid = torch.stack([column + cos * across - sin * down, row + sin * across + cos * down], -1)[:, 0]
+    # Bilinear sampling would leave every training image softer than those that the network is later given.
+    image = F.grid_sample(planes[:, :3].float(), grid, "bicubic", align_corners=False)
+    return torch.cat([image, F.grid_sample(planes[:, 3:].float(), grid, align_corners=False)], 1)
 
 
 def cut_aperture(planes: Tensor) -> Tensor:
@@ -87,6 +98,13 @@ def relight(image: Tensor) -> Tensor:
     return torch.lerp(image, image.mean(1, keepdim=True), uniform(image, -0.25, 0.45) * chance(image, 0.5))
 
 
+def mix_colours(image: Tensor) -> Tensor:
+    """Another sensor: its channels overlap, its red may saturate, and its blue may be nearly empty."""
+    gain = torch.cat([uniform(image, -0.2, 0.35), uniform(image, -0.1, 0.1), uniform(image, -0.9, 0.35)], 1).exp()
+    leak = uniform(image, -0.08, 0.15, 3) * (image[:, 1:2] - image) + uniform(image, -0.05, 0.1, 3) * image[:, :1]
+    return ((image + leak) * gain).clamp_(0, 1)
+
+
 def add_haze(image: Tensor) -> Tensor:
     density = uniform(image, 0, 0.55) * torch.sigmoid(smooth_noise(image, 200) + 1)
     return torch.lerp(image, (0.25 + image.mean((2, 3), keepdim=True)).expand_as(image), density)
@@ -99,6 +117,32 @@ def blur(image: Tensor) -> Tensor:
     planes = F.pad(image.reshape(1, -1, *image.shape[-2:]), (6, 6, 6, 6), mode="replicate")
     planes = F.conv2d(planes, kernel, groups=len(kernel))
     return F.conv2d(planes, kernel.transpose(2, 3), groups=len(kernel)).reshape(image.shape)
+
+
+def sharpen(image: Tensor) -> Tensor:
+    return torch.lerp(image, blur(image), uniform(image, -1.2, -0.2))
+
+
+def recompress(image: Tensor) -> Tensor:
+    """Store at another resolution, with JPEG's losses at qualities of about 40 to 95. A codec would need the CPU."""
+    stored = 16 * math.ceil(image.shape[-1] / 16 * 2 ** (1.6 * torch.rand(()).item() - 1.1))
+    forth, back = (matrix.to(image.device, non_blocking=True) for matrix in (TO_YCBCR, TO_YCBCR.inverse()))
+    resized = F.interpolate(image.clamp(0, 1), stored, mode="bicubic", antialias=True)
+    luma, chroma = (forth @ resized.flatten(2)).view_as(resized).split([1, 2], 1)
+    strength = 10 ** uniform(image, -1, 0.1)
+    chroma = F.interpolate(_round_blocks(F.avg_pool2d(chroma, 2), 1.6 * strength), stored, mode="bilinear")
+    decoded = back @ torch.cat([_round_blocks(luma, strength), chroma], 1).flatten(2)
+    return F.interpolate(decoded.view_as(resized), image.shape[-1], mode="bicubic", antialias=True)
+
+
+def _round_blocks(planes: Tensor, strength: Tensor) -> Tensor:
+    """Round the cosine transform of each block of 8 by 8, more coarsely the finer the detail."""
+    cosines, frequency = COSINES.to(planes.device, non_blocking=True), torch.arange(8.0, device=planes.device)
+    step = strength[..., None, None] * (11 + 1.6 * (frequency[:, None] ** 2 + frequency**2)).clamp_max(100) / 255
+    spectrum = torch.einsum(
+        "bchiwj,iu,jv->bchwuv", planes.unflatten(3, (-1, 8)).unflatten(2, (-1, 8)), cosines, cosines
+    )
+    return torch.einsum("bchwuv,iu,jv->bchiwj", (spectrum / step).round_() * step, cosines, cosines).reshape_as(planes)
 
 
 def add_grain(image: Tensor) -> Tensor:

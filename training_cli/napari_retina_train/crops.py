@@ -1,48 +1,72 @@
-"""Draw each step's windows from the examples. A step's draw depends only on its number, so a run can resume."""
+"""Draw each step's photographs, and where to crop them. A draw depends only on its step, so a run can resume."""
 
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from skimage.morphology import skeletonize
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from napari_retina.imaging.field import find_field
 from napari_retina.imaging.frame import Frame
 from napari_retina_train.example import Example
 from napari_retina_train.recipe import Recipe
 
-PLANES = ("red", "green", "blue", "field", "vessel", "artery", "vein", "classified", "disc", "fovea")
+PLANES = ("red", "green", "blue", "field", "vessel", "walls", "artery", "vein", "classified", "disc", "fovea")
 LABELS = ("vessel", "classes", "disc", "fovea")
 FOVEA_SIGMA = 0.02  # of the square's side
+WALL_SHARE = 1 / 256  # of the square's side: how far outside a loosely drawn vessel its wall may lie
 COARSE = 4
 
 
-def read_planes(example: Example, size: int) -> dict[str, np.ndarray]:
-    """The 8-bit planes that the example has, in the network's square."""
+class Draw(NamedTuple):
+    squares: list[Tensor]
+    centres: Tensor
+    """Each crop's row and column."""
+    at_crossing: Tensor
+    weights: Tensor
+
+
+class Decoded(NamedTuple):
+    square: Tensor
+    places: dict[str, np.ndarray]
+    """Flat indices into the coarse square: of the field, of what is labelled, and of crossings."""
+
+
+def read_planes(example: Example, size: int, recipe: Recipe) -> np.ndarray:
+    """PLANES in 8 bits, in the network's square. Those that the example lacks are zero."""
     rgb, masks = example.read()
     masks["field"] = masks["field"] if "field" in masks else find_field(rgb)
-    if "artery" in masks:
-        masks["classified"] = masks["artery"] | masks["vein"]
     frame = Frame.around(masks["field"])
+    if "artery" in masks:
+        masks["classified"] = _classified(masks["artery"], masks["vein"], frame.side)
+        masks |= {name: masks[name] & masks["classified"] for name in ("artery", "vein")}
     planes = dict(zip(PLANES, cv2.split(frame.to_square(rgb, size))))
     planes |= {name: frame.mask_to_square(mask, size) for name, mask in masks.items() if name in PLANES}
+    if "vessel" in planes and example.dataset in recipe.loose_widths:
+        planes["walls"] = _around_walls(planes["vessel"] > 127)
     if example.fovea:
         centre = np.array(frame.point_to_square(example.fovea, size))[:, None]
         down, across = np.exp(-0.5 * ((np.arange(size) - centre) / (FOVEA_SIGMA * size)) ** 2).astype(np.float32)
         planes["fovea"] = np.outer(255 * down, across).astype(np.uint8)
-    return planes
+    return np.stack([planes.get(name, np.zeros((size, size), np.uint8)) for name in PLANES])
 
 
-def window(planes: dict[str, np.ndarray], top: int, left: int, side: int) -> Tensor:
-    """All planes over one square, with zeros where a plane is missing or the square reaches outside."""
-    stack = np.zeros((len(PLANES), side, side), np.uint8)
-    for name, plane in planes.items():
-        part = plane[max(top, 0) : top + side, max(left, 0) : left + side]
-        down, across = max(-top, 0), max(-left, 0)
-        stack[PLANES.index(name), down : down + part.shape[0], across : across + part.shape[1]] = part
-    return torch.from_numpy(stack)
+def _classified(artery: np.ndarray, vein: np.ndarray, side: int) -> np.ndarray:
+    """Both classes count only where they can cross. Elsewhere, as on HRF's discs, both means unknown."""
+    reach = np.ones((2 * (side // 80) + 1,) * 2, np.uint8)
+    near_artery, near_vein = (cv2.dilate(alone.view(np.uint8), reach) for alone in (artery & ~vein, vein & ~artery))
+    return (artery ^ vein) | (artery & vein & (near_artery & near_vein).view(bool))
+
+
+def _around_walls(vessel: np.ndarray) -> np.ndarray:
+    """Everywhere that a wall may lie: in and beside the vessel, but for its centreline."""
+    reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(WALL_SHARE * len(vessel)) + 1,) * 2)
+    return cv2.dilate(vessel * np.uint8(255), reach) * ~skeletonize(vessel, method="lee").astype(bool)
 
 
 def label_weights(example: Example, recipe: Recipe) -> list[float]:
@@ -50,55 +74,65 @@ def label_weights(example: Example, recipe: Recipe) -> list[float]:
     return [trust.get(label, 1.0) * (label in example.labels) for label in LABELS]
 
 
-class Windows(Dataset):
-    """Item ``step`` is that step's batch: windows with a margin for turning, label weights, and crossing flags."""
+class Draws:
+    """Decoded photographs stay on the training device, so a GPU waits for neither the disk nor the bus."""
 
-    def __init__(self, examples: list[Example], recipe: Recipe, size: int) -> None:
-        self.recipe, self.size = recipe, size
+    def __init__(self, examples: list[Example], recipe: Recipe, size: int, device: torch.device) -> None:
+        self.recipe, self.size, self.device = recipe, size, device
         self.crop = min(recipe.crop, size)
-        turns = recipe.augmentation.rotation_deg or recipe.augmentation.zoom > 1
-        self.side = self.crop + self.crop // 4 * 2 if turns else self.crop
         landmarks = [e for e in examples if recipe.landmark_batch and not e.labels & {"vessel", "classes"}]
         rest = [e for e in examples if e not in landmarks]
         pools = ((rest, recipe.batch), (landmarks, recipe.landmark_batch))
         self.pools = [(pool, self._odds(pool), count) for pool, count in pools if pool]
         self.detailed = self.pools[0][2]
-        self.cache: dict[Example, dict[str, np.ndarray]] = {}
+        self.cache: dict[Example, Decoded] = {}
 
-    def __getitem__(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
+    def ahead(self, steps: range) -> Iterator[Draw]:
+        """Each step's draw, read by other threads while the steps before it train."""
+        threads = 1 if self.device.type == "cpu" else min(torch.get_num_threads(), 8)
+        with ThreadPoolExecutor(threads) as pool:
+            coming: deque[Future[Draw]] = deque(pool.submit(self._draw, step) for step in steps[:threads])
+            for step in steps:
+                coming.append(pool.submit(self._draw, step + threads))
+                yield coming.popleft().result()
+
+    def _draw(self, step: int) -> Draw:
         random = np.random.default_rng([self.recipe.seed, step])
-        windows, weights, at_crossing = [], [], []
-        for pool, odds, count in self.pools:
-            for index in random.choice(len(pool), count, p=odds):
-                planes = self._planes(pool[index])
-                centre, is_crossing = self._centre(planes, random)
-                top, left = (centre - self.side // 2).tolist()
-                windows.append(window(planes, top, left, self.side))
-                weights.append(label_weights(pool[index], self.recipe))
-                at_crossing.append(is_crossing)
-        return torch.stack(windows), torch.tensor(weights), torch.tensor(at_crossing)
+        chosen = [pool[at] for pool, odds, count in self.pools for at in random.choice(len(pool), count, p=odds)]
+        decoded = [self._decoded(example) for example in chosen]
+        centres, at_crossing = zip(*(self._centre(one.places, random) for one in decoded))
+        weights = [label_weights(example, self.recipe) for example in chosen]
+        small = (torch.tensor(np.array(part), dtype=torch.float32) for part in (centres, at_crossing, weights))
+        return Draw([one.square for one in decoded], *(part.to(self.device, non_blocking=True) for part in small))
 
-    def _planes(self, example: Example) -> dict[str, np.ndarray]:
-        planes = self.cache.get(example) or read_planes(example, self.size)
+    def _decoded(self, example: Example) -> Decoded:
+        if example in self.cache:
+            return self.cache[example]
+        planes = read_planes(example, self.size, self.recipe)
+        marked = dict(zip(PLANES, planes[:, ::COARSE, ::COARSE] > 127))
+        subjects = (marked[name] for name in ("classified", "vessel", "disc", "fovea") if marked[name].any())
+        places = {
+            "field": marked["field"],
+            "subject": next(subjects, marked["field"]),
+            "crossings": marked["artery"] & marked["vein"],
+        }
+        decoded = Decoded(torch.from_numpy(planes).to(self.device), {k: np.flatnonzero(v) for k, v in places.items()})
         if len(self.cache) < self.recipe.cached_photographs:
-            self.cache[example] = planes
-        return planes
+            self.cache[example] = decoded
+        return decoded
 
     def _odds(self, pool: list[Example]) -> np.ndarray:
         counts = Counter(example.dataset for example in pool)
         odds = np.array([self.recipe.shares.get(e.dataset, 1.0) / counts[e.dataset] for e in pool]) + 1e-12
         return odds / odds.sum()
 
-    def _centre(self, planes: dict[str, np.ndarray], random: np.random.Generator) -> tuple[np.ndarray, bool]:
+    def _centre(self, places: dict[str, np.ndarray], random: np.random.Generator) -> tuple[np.ndarray, bool]:
         """On a crossing, a vessel or a landmark more often than chance would have it."""
-        marked = {name: plane[::COARSE, ::COARSE] > 127 for name, plane in planes.items() if name not in PLANES[:3]}
-        if "artery" in marked and random.random() < self.recipe.augmentation.crossings:
-            places = np.argwhere(marked["artery"] & marked["vein"])
-            if len(places):
-                return random.choice(places) * COARSE, True
-        subject = next(marked[name] for name in ("classified", "vessel", "disc", "fovea", "field") if name in marked)
-        is_aimed = subject.any() and random.random() < 0.8
-        centre = random.choice(np.argwhere(subject if is_aimed else marked["field"])) * COARSE
+        at_crossing = len(places["crossings"]) > 0 and random.random() < self.recipe.augmentation.crossings
+        among = places["crossings" if at_crossing else "subject" if random.random() < 0.8 else "field"]
+        centre = np.array(divmod(random.choice(among), self.size // COARSE)) * COARSE
+        if at_crossing:
+            return centre, True
         centre = centre + random.integers(-self.crop // 3, self.crop // 3 + 1, 2)
         overhang = 0 if self.crop == self.size else self.crop // 8
         return centre.clip(self.crop // 2 - overhang, self.size - self.crop // 2 + overhang), False

@@ -51,11 +51,18 @@ def focal_loss(logits: Tensor, target: Tensor, gamma: float = 2.0) -> Tensor:
     return (missed - (1 - target) * probability**gamma * F.logsigmoid(-logits)).mean((1, 2, 3))
 
 
+def without_walls(logits: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Vessel logits and their target, both turned to background wherever the wall's place is not known."""
+    is_open = batch.plane("walls", logits) > 0.5
+    return logits.masked_fill(is_open, -20), batch.plane("vessel", logits).masked_fill(is_open, 0)
+
+
 def default_loss(network: Segmenter, logits: Logits, batch: Batch) -> Tensor:
     vessel = batch.plane("vessel", logits["vessel"])
     thin = (vessel > 0.4) & (F.avg_pool2d(vessel, 5, 1, 2) < 0.5)  # which Dice neglects
-    missed = (F.softplus(-logits["vessel"]) * thin).mean((1, 2, 3))
-    overlap = dice_loss(logits["vessel"], vessel, 10) + 2 * cross_entropy(logits["vessel"], vessel)
+    judged, vessel = without_walls(logits["vessel"], batch)
+    missed = (F.softplus(-judged) * thin * vessel.ceil()).mean((1, 2, 3))
+    overlap = dice_loss(judged, vessel, 10) + 2 * cross_entropy(judged, vessel)
     loss = batch.mean(overlap + 0.4 * missed, "vessel")
 
     # Classes are conditional on vessel, so they are judged on vessel pixels alone. Where an image has no vessel
@@ -75,8 +82,8 @@ def default_loss(network: Segmenter, logits: Logits, batch: Batch) -> Tensor:
 
 def msfe_dr_loss(network: Segmenter, logits: Logits, batch: Batch) -> Tensor:
     """Equation 8: Dice + focal + reconstruction + z reconstruction."""
-    vessel = batch.plane("vessel")
-    loss = batch.mean(dice_loss(logits["vessel"], vessel) + focal_loss(logits["vessel"], vessel), "vessel")
+    judged, vessel = without_walls(logits["vessel"], batch)
+    loss = batch.mean(dice_loss(judged, vessel) + focal_loss(judged, vessel), "vessel")
     if not (isinstance(network, UNetMsfeDr) and "content" in logits):
         return loss
     content, image = logits["content"], 2 * batch.image - 1
@@ -90,7 +97,7 @@ def rmhas_loss(network: Segmenter, logits: Logits, batch: Batch) -> Tensor:
     """Cross-entropy and Dice at 1:3, for each output."""
     terms = []
     for name, output in logits.items():
-        target = batch.plane(name)
+        output, target = without_walls(output, batch) if name == "vessel" else (output, batch.plane(name))
         label = "classes" if name in ("artery", "vein") else name
         terms.append(batch.mean(0.25 * cross_entropy(output, target) + 0.75 * dice_loss(output, target), label))
     return torch.stack(terms).sum()

@@ -46,7 +46,7 @@ class Augmentation(Strict):
     lighting: Share = 0
     """The share of crops whose contrast, colour and illumination change."""
     degradation: Share = 0
-    """Scales how often crops get lesions, haze, blur, noise or a new aperture."""
+    """Scales how often crops get lesions, haze, blur, noise, compression or a new aperture."""
     crossings: Share = 0
     """The share of crops that are centred on an artery-vein crossing and enlarged at random."""
 
@@ -72,12 +72,14 @@ class Recipe(Strict):
     half_precision_on_cpu: bool = False
     """Nearly twice as fast on a CPU with bfloat16 instructions, and far slower on one without."""
     cached_photographs: NonNegativeInt = 96
-    """How many stay decoded, at up to 10 MB each. This bounds memory, however many examples there are."""
+    """How many stay decoded on the device, at 11 MB each for 1024 px. This bounds the memory of a run."""
     augmentation: Augmentation = Augmentation()
     shares: dict[str, NonNegativeFloat] = {}
     """How often each data set is drawn. One that is not named counts 1."""
     class_weights: dict[str, NonNegativeFloat] = {}
     """How far each data set's artery and vein labels are trusted. One that is not named counts 1."""
+    loose_widths: list[str] = []
+    """Data sets that teach where vessels run, but not how wide they are. Else the network learns a width by camera."""
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     validations: PositiveInt = 5
     patience: NonNegativeInt = 0
@@ -86,24 +88,35 @@ class Recipe(Strict):
 
 
 def load_recipe(preset: str | None, config: Path | None, **changes: Any) -> Recipe:
-    """The preset, then the config file, then the command line's changes. Tables merge one level deep."""
-    own = _read(config) if config else {}
-    if config and own.get("start") not in (None, "", "shipped"):
-        own["start"] = str(config.parent / str(own["start"]))
-    preset = preset or own.get("preset")
-    own.pop("preset", None)
-    names = sorted(path.stem for path in PRESETS.glob("*.toml"))
-    if preset not in names and (preset or not config):
-        raise RetinaError(f"Give --config, or --preset with one of: {', '.join(names)}.")
-    values = _read(PRESETS / f"{preset}.toml") if preset else {}
-    for key, value in (own | {key: value for key, value in changes.items() if value is not None}).items():
-        both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
-        values[key] = values[key] | value if both_tables else value
+    """The preset, then the config file, then the command line's changes. Tables merge one level deep.
+
+    A config file's ``preset`` may name another config file.
+    """
+    values = _merged(_layers(preset, config), {key: value for key, value in changes.items() if value is not None})
     try:
         return Recipe(**values)
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise RetinaError(f"The recipe cannot be used. {faults}.") from None
+
+
+def _layers(preset: str | None, config: Path | None, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    own = _read(config) if config else {}
+    if config and own.get("start") not in (None, "", "shipped"):
+        own["start"] = str(config.parent / str(own["start"]))
+    base = own.pop("preset", None)
+    preset = preset or base
+    if config and str(preset).endswith(".toml") and config.resolve() not in seen:
+        return _merged(_layers(None, config.parent / str(preset), (*seen, config.resolve())), own)
+    names = sorted(path.stem for path in PRESETS.glob("*.toml"))
+    if preset not in names and (preset or not config):
+        raise RetinaError(f"Give --config, or --preset with one of: {', '.join(names)}.")
+    return _merged(_read(PRESETS / f"{preset}.toml") if preset else {}, own)
+
+
+def _merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    tables = (key for key, value in changes.items() if isinstance(value, dict) and isinstance(values.get(key), dict))
+    return values | changes | {key: values[key] | changes[key] for key in tables}
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from napari_retina.errors import RetinaError
 from napari_retina.networks.base import Segmenter
 from napari_retina.networks.cascade import CascadeNet
 from napari_retina_train.augment import augment
 from napari_retina_train.checkpoint import resume, save_checkpoint
-from napari_retina_train.crops import Windows, label_weights, read_planes, window
+from napari_retina_train.crops import Draw, Draws, label_weights, read_planes
 from napari_retina_train.example import Example
 from napari_retina_train.losses import LOSSES, TAUGHT_BY, Batch, Logits, memory_loss
 from napari_retina_train.recipe import Recipe, Stage
@@ -57,9 +56,14 @@ class Trainer:
         self.labels = set().union(*(example.labels for example in training))
         has_gaps = recipe.start and not self.labels >= TAUGHT_BY[network.architecture]
         self.teacher = copy.deepcopy(self.averaged) if has_gaps else None
-        self.windows = Windows(training, recipe, network.size)
+        self.draws = Draws(training, recipe, network.size, device)
         self.optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe.weight_decay, fused=True)
         self.networks = nn.ModuleDict({"network": self.network, "averaged": self.averaged, "best": self.best})
+        self._to_average = [
+            [tensor for tensor in part.state_dict().values() if tensor.is_floating_point()]
+            for part in (self.averaged, self.network)
+        ]
+        torch.backends.cudnn.benchmark = True
         self.state = resume(checkpoint, fingerprint, self.networks, self.optimiser)
 
     def run(self, on_step: Callable[[int, float], None], on_validation: Callable[[], None]) -> None:
@@ -75,12 +79,10 @@ class Trainer:
         state, recipe = self.state, self.recipe
         self._freeze_for(stage)
         interval = math.ceil(recipe.steps / recipe.validations)
-        workers = 0 if self.device.type == "cpu" else min(8, (os.cpu_count() or 1) - 1)
-        batches = DataLoader(self.windows, None, sampler=range(state.step, steps.stop), num_workers=workers)
         losses, clock = [], time.monotonic()
-        for windows, weights, at_crossing in batches:
+        for draw in self.draws.ahead(range(state.step, steps.stop)):
             self.optimiser.param_groups[0]["lr"] = learning_rate(recipe, stage, (state.step - steps.start) / len(steps))
-            losses.append(self._step(stage, windows, weights, at_crossing))
+            losses.append(self._step(stage, draw))
             state.step += 1
             is_validating = state.step % interval == 0 or state.step == steps.stop
             if is_validating or time.monotonic() - clock > CHECKPOINT_SECONDS:
@@ -103,10 +105,9 @@ class Trainer:
             is_trained = stage.train == "all" or (stage.train == "trunk") == (name == "trunk")
             part.train(is_trained and not self.recipe.keep_statistics).requires_grad_(is_trained)
 
-    def _step(self, stage: Stage, windows: Tensor, weights: Tensor, at_crossing: Tensor) -> Tensor:
+    def _step(self, stage: Stage, draw: Draw) -> Tensor:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state.step)
-        windows, weights, at_crossing = (part.to(self.device) for part in (windows, weights, at_crossing))
-        batch = Batch(augment(windows, at_crossing, self.windows.crop, self.recipe.augmentation), weights)
+        batch = Batch(augment(draw, self.draws.crop, self.recipe.augmentation), draw.weights)
         logits = self._predict(self.network, batch, stage)
         loss = LOSSES[self.network.architecture](self.network, logits, batch)
         if self.teacher:
@@ -116,9 +117,7 @@ class Trainer:
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
         self.optimiser.step()
         decay = min(self.recipe.average, self.state.step / (self.state.step + 10))
-        for mean, now in zip(self.averaged.state_dict().values(), self.network.state_dict().values()):
-            if now.is_floating_point():
-                mean.lerp_(now, 1 - decay)
+        get_ema_multi_avg_fn(decay)(*self._to_average, None)
         return loss.detach()
 
     def _predict(self, network: Segmenter, batch: Batch, stage: Stage) -> Logits:
@@ -126,7 +125,7 @@ class Trainer:
         is_half = self.device.type == "cuda" or (self.device.type == "cpu" and self.recipe.half_precision_on_cpu)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=is_half):
             if isinstance(network, CascadeNet):
-                logits = network(image.contiguous(), field, self.windows.detailed)
+                logits = network(image.contiguous(), field, self.draws.detailed)
             elif stage.train == "trunk":
                 logits = {"vessel": network.get_submodule("trunk")(image)}
             else:
@@ -140,7 +139,7 @@ class Trainer:
             return
         state, size, losses = self.state, self.network.size, []
         for example in self.validation:
-            planes = window(read_planes(example, size), 0, 0, size)[None].to(self.device) / 255
+            planes = torch.from_numpy(read_planes(example, size, self.recipe))[None].to(self.device) / 255
             planes[:, 3] = planes[:, 3] > 0.5
             batch = Batch(planes, torch.tensor([label_weights(example, self.recipe)], device=self.device))
             logits = self._predict(self.averaged, batch, stage)
