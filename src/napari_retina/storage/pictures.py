@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from napari_retina.errors import RetinaError
 
 MAX_PIXELS = 100_000_000
+MAX_UNPACKED_BYTES = 8 * MAX_PIXELS
 TIFF_SUFFIXES = (".tif", ".tiff")
 DICOM_SUFFIXES = (".dcm", ".dicom")
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".webp", ".gif", *TIFF_SUFFIXES, *DICOM_SUFFIXES)
@@ -44,7 +45,8 @@ def is_picture(path: Path) -> bool:
 def read_picture(path: Path) -> Picture:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            return _decode(file)  # type: ignore[arg-type]
+            # Decoders ask the file for its length, and a gzipped one would give its packed length.
+            return _decode(io.BytesIO(file.read(MAX_UNPACKED_BYTES)) if isinstance(file, gzip.GzipFile) else file)
     except FileNotFoundError:
         cause = "there is no such file"
     except UnidentifiedImageError:
