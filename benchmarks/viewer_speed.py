@@ -17,7 +17,7 @@ def timed(name, act, is_done):
 
     def beat():
         beats.append(time.perf_counter())
-        if len(beats) > 3 and is_done():
+        if len(beats) > 3 and is_done() and not docks[0].desk.drawing.pending:
             loop.quit()
 
     pulse.timeout.connect(beat)

@@ -36,11 +36,8 @@ class Driver:
     def rest(self):
         desk = self.desk
         self.qtbot.wait(20)
-        self.wait(
-            lambda: (
-                not (desk.measuring.pending or desk.writing.pending or desk.drafting.pending or desk._timer.isActive())
-            )
-        )
+        queues = desk.measuring, desk.writing, desk.drafting, desk.drawing
+        self.wait(lambda: not (any(queue.pending for queue in queues) or desk._timer.isActive()))
 
     def settle(self):
         self.rest()

@@ -120,9 +120,11 @@ def test_every_number_has_its_picture(drawn):
     )
     assert len(overlays["trunks"].data) == 12
     widget.view.extended.setChecked(True)
+    drawn.rest()
     assert len(overlays["Standard zone"].data) == 2
     for index, colours in enumerate((2, 1, 1, 6)):
         widget.view.colour_by.setCurrentIndex(index)
+        drawn.rest()
         assert len(np.unique(overlays["vessel graph"].edge_color, axis=0)) == colours
     assert "px" in widget.view.legend.text()
 

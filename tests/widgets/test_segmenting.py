@@ -20,7 +20,7 @@ def widget(driver):
     made = driver.dock(SegmentWidget)
     yield made
     made._warm_up_timer.stop()
-    driver.wait(lambda: not made.background.pending)
+    driver.wait(lambda: not (made.background.pending or driver.desk.drawing.pending))
 
 
 def segment(driver, widget):
@@ -101,7 +101,7 @@ def test_what_cannot_be_segmented_gets_a_message_and_no_layers(driver, widget, r
     driver.viewer.add_image(retina)
     driver.press(widget.run_button)
     driver.press(widget.cancel_button)
-    driver.wait(lambda: not widget.background.pending)
+    driver.wait(lambda: not (widget.background.pending or driver.desk.drawing.pending))
     assert len(driver.viewer.layers) == 1
     driver.press(widget.run_button)
     driver.viewer.layers.clear()

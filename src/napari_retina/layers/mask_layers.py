@@ -17,6 +17,15 @@ from napari_retina.segmentation import LAYERS, Segmentation
 EDIT_EVENTS = ("paint", "set_data", "data", "labels_update")
 
 
+def mask_layer(masks: Segmentation, name: str, suffix: str, placement: dict[str, Any]) -> Labels:
+    # With no colour under None, a stroke with any label but 1 would be invisible.
+    colours = DirectLabelColormap(color_dict={0: "transparent", 1: COLOURS[name], None: COLOURS[name]})
+    mask, opacity = getattr(masks, name).astype(np.uint8), 0.25 if name == "disc" else 0.6
+    layer = Labels(mask, name=name + suffix, colormap=colours, opacity=opacity, **placement)
+    layer.brush_size = max(len(mask) // 200, 2)
+    return layer
+
+
 class MaskLayers:
     """``on_touch`` is called when a layer may have been edited, and ``on_change`` once the masks have changed."""
 
@@ -58,13 +67,7 @@ class MaskLayers:
 
     def add_missing(self, suffix: str, placement: dict[str, Any]) -> None:
         for name in self.deleted:
-            # With no colour under None, a stroke with any label but 1 would be invisible.
-            colours = DirectLabelColormap(color_dict={0: "transparent", 1: COLOURS[name], None: COLOURS[name]})
-            mask = getattr(self.history.masks, name).astype(np.uint8)
-            layer = Labels(
-                mask, name=name + suffix, colormap=colours, opacity=0.25 if name == "disc" else 0.6, **placement
-            )
-            layer.brush_size = max(len(mask) // 200, 2)
+            layer = mask_layer(self.history.masks, name, suffix, placement)
             self.adopt(name, layer)
             self.viewer.add_layer(layer)
 

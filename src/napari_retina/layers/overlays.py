@@ -1,5 +1,6 @@
 """The layers that show what was measured: zones, graph, trunks, junctions and fovea. They cannot be edited."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,20 +52,23 @@ class Overlays:
         self.viewer, self.suffix = viewer, suffix
         self.layers: dict[str, Layer] = {}
 
-    def draw(self, measurements: Measurements, style: Style, placement: dict[str, Any], restore: bool) -> None:
-        """A layer that the user has deleted comes back only with ``restore``."""
+    def drawing_steps(
+        self, measurements: Measurements, style: Style, placement: dict[str, Any], restore: bool
+    ) -> list[Callable[[], None]]:
+        """A step for each layer. One that the user has deleted comes back only with ``restore``."""
         if restore:
             self.layers = {name: layer for name, layer in self.layers.items() if layer in self.viewer.layers}
         self._placement, self._unit = placement, measurements.summary["field_diameter_px"] / 1024
-        selection = list(self.viewer.layers.selection)
-        self._draw_zones(measurements, style)
-        self._draw_graph(measurements, style)
-        self._draw_trunks(measurements)
         junctions, fovea = measurements.junctions, [measurements.summary[f"fovea_{at}"] for at in ("row", "column")]
-        self._points("junctions", junctions[["row", "column"]].to_numpy(), junctions, COLOURS["zone"], 7, visible=False)
-        self._points("fovea", np.array([fovea])[np.isfinite(fovea[:1])], None, COLOURS["fovea"], 18, symbol="cross")
-        self.highlight(measurements, None)
-        self._reselect(selection)
+        forks, foveas = junctions[["row", "column"]].to_numpy(), np.array([fovea])[np.isfinite(fovea[:1])]
+        return [
+            lambda: self.highlight(measurements, None),
+            lambda: self._draw_zones(measurements, style),
+            lambda: self._draw_graph(measurements, style),
+            lambda: self._draw_trunks(measurements),
+            lambda: self._points("junctions", forks, junctions, COLOURS["zone"], 7, visible=False),
+            lambda: self._points("fovea", foveas, None, COLOURS["fovea"], 18, symbol="cross"),
+        ]
 
     def hand_over(self) -> dict[str, Layer]:
         """The layers, emptied for another photograph."""
@@ -75,15 +79,8 @@ class Overlays:
 
     def highlight(self, measurements: Measurements, segment: int | None) -> None:
         if segment is not None or "selected segment" in self.layers:
-            selection = list(self.viewer.layers.selection)
             lines = [] if segment is None else [measurements.centrelines[segment]]
             self._shapes("selected segment", lines, "path", [COLOURS["disc"]] * len(lines), 6)
-            self._reselect(selection)
-
-    def _reselect(self, selection: list[Layer]) -> None:
-        """Adding a layer selects it, which would take the brush out of the user's hand."""
-        if set(selection) != set(self.viewer.layers.selection):
-            self.viewer.layers.selection = selection
 
     def _draw_zones(self, measurements: Measurements, style: Style) -> None:
         summary = measurements.summary
@@ -144,7 +141,8 @@ class Overlays:
 
     def _layer(self, name: str, kind: Any, **options: Any) -> Layer:
         if name not in self.layers:
-            self.layers[name] = self.viewer.add_layer(
-                kind(ndim=2, name=name + self.suffix, **options, **self._placement)
-            )
+            selection = list(self.viewer.layers.selection)
+            self.layers[name] = kind(ndim=2, name=name + self.suffix, **options, **self._placement)
+            self.viewer.add_layer(self.layers[name])
+            self.viewer.layers.selection = selection  # adding a layer would take the brush out of the user's hand
         return self.layers[name]

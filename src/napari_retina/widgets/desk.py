@@ -1,6 +1,6 @@
 """What the three widgets share in one viewer: the open photographs, live measuring, drafts and saving."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from napari_retina.storage.drafts import discard_draft, read_draft, write_draft
 from napari_retina.storage.records import Review
 from napari_retina.storage.results import ResultsFolder
 from napari_retina.widgets.background import Background
+from napari_retina.widgets.steps import Steps
 
 RESTORED = "Your unsaved corrections were restored. Undo takes them off."
 
@@ -43,6 +44,7 @@ class Desk(QObject):
         self.problem = ""
         """Why the current photograph's layers cannot be measured."""
         self.measuring, self.drafting, self.writing = Background(), Background(), Background()
+        self.drawing = Steps(self)
         self._touched: set[Eye] = set()
         self._last_saves: dict[ResultsFolder, object] = {}
         # napari announces a stroke from code before the pixels change, so they are read a moment later.
@@ -61,14 +63,17 @@ class Desk(QObject):
     def eye_of(self, layer: Layer | None) -> Eye | None:
         return next((eye for eye in self.eyes if layer in eye.layers), None)
 
+    def suffix_for(self, case: Case) -> str:
+        """Tells a second photograph's layers from the first's."""
+        return f" ({Path(case.record.image).stem})" if self.eyes else ""
+
     def open(self, case: Case, image: Image | None, layers: dict[str, Labels] | None = None) -> tuple[Eye, str]:
         """Masks that have no layer get one. Returns what the user should be told, too."""
         layers = layers or {}
         for owner in {self.eye_of(layer) for layer in (image, *layers.values())}:
             if owner:
                 self.close(owner)
-        suffix = f" ({Path(case.record.image).stem})" if self.eyes else ""
-        eye = Eye(self.viewer, case, image, layers, suffix, self.touch, self._edited)
+        eye = Eye(self.viewer, case, image, layers, self.suffix_for(case), self.touch, self._edited)
         self.eyes.append(eye)
         if not layers or self.eye_of(self.viewer.layers.selection.active) is not eye:
             self.viewer.layers.selection.active = eye.masks.layers["artery"]
@@ -119,9 +124,16 @@ class Desk(QObject):
             self.changed.emit()
 
     def draw(self, eye: Eye, restore: bool = False) -> None:
-        if eye.measurements:
-            eye.overlays.draw(eye.measurements, self.style, placement_of(eye.anchor), restore)
-            eye.follow_placement()
+        def layer_by_layer() -> Iterator[None]:
+            if eye in self.eyes and eye.measurements:
+                for step in eye.overlays.drawing_steps(eye.measurements, self.style, placement_of(eye.anchor), restore):
+                    step()
+                    eye.follow_placement()
+                    yield
+                    if eye not in self.eyes:
+                        break
+
+        self.drawing.run(layer_by_layer())
 
     def centre_view(self, position: Any) -> None:
         scene = getattr(self.viewer, "scene", self.viewer)  # where napari 0.9 moved the camera

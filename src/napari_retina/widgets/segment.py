@@ -1,5 +1,6 @@
 """The Segment widget."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +17,12 @@ from napari_retina.cohort.reviewing import Case, new_case
 from napari_retina.cohort.running import model_name
 from napari_retina.errors import RetinaError
 from napari_retina.layers.eye import Eye
+from napari_retina.layers.mask_layers import mask_layer
 from napari_retina.layers.photograph import read_layer
+from napari_retina.layers.placement import placement_of
 from napari_retina.networks.shipped import QUALITY_MODEL, SEGMENTATION_MODEL
 from napari_retina.pipeline.analysis import examine
+from napari_retina.segmentation import LAYERS
 from napari_retina.storage.photographs import read_photograph
 from napari_retina.widgets.background import Background
 from napari_retina.widgets.controls import LayerChoice, Note, button, row, section
@@ -89,10 +93,10 @@ class SegmentWidget(QWidget):
         self._warm_up()
 
     def open_photograph(self, path: Path) -> None:
-        def show(picture: Any) -> None:
-            self.viewer.add_image(picture.pixels, rgb=True, name=path.stem, metadata={"path": str(path)})
+        def read() -> Image:
+            return Image(read_photograph(path).pixels, rgb=True, name=path.stem, metadata={"path": str(path)})
 
-        self.background.run(partial(read_photograph, path), show, self.status.warn)
+        self.background.run(read, self.viewer.add_layer, self.status.warn)
 
     def _segmented(self, layer: Image, cancelled: Event, outcome: tuple[Case, str]) -> None:
         if cancelled.is_set():
@@ -111,15 +115,28 @@ class SegmentWidget(QWidget):
             notes.append("The photograph was turned upright.")
         eye = self.desk.eye_of(layer)
         if eye and eye.case.record.pixels_sha256 == case.record.pixels_sha256:
-            notes.append(self._segmented_again(eye, case))
-        else:
-            if eye:
-                self.desk.close(eye, with_masks=True)
-            notes.append(self.desk.open(case, layer)[1])
+            return self._report(case, [*notes, self._segmented_again(eye, case)])
+        if eye:
+            self.desk.close(eye, with_masks=True)
+        self.run_button.setEnabled(False)
+        return self.desk.drawing.run(self._add_layers(layer, case, notes))
+
+    def _add_layers(self, image: Image, case: Case, notes: list[str]) -> Iterator[None]:
+        layers = {}
+        for name in LAYERS:
+            layers[name] = mask_layer(case.saved, name, self.desk.suffix_for(case), placement_of(image))
+            self.viewer.add_layer(layers[name])
+            yield
+        self.viewer.layers.selection.active = layers["artery"]
+        self.run_button.setEnabled(True)
+        self._report(case, [*notes, self.desk.open(case, image, layers)[1]])
+
+    def _report(self, case: Case, notes: list[str]) -> None:
+        assert case.quality
         notes += ["No vessels were found."] * (not case.automatic.vessel.any())
         notes += ["No optic disc was found; place one in Measure."] * (not case.automatic.disc.any())
         notes += [f"Vessels only: {case.automatic.why_unclassified}."] * bool(case.automatic.why_unclassified)
-        return self.status.say(" ".join(filter(None, notes)), case.quality.label == "reject")
+        self.status.say(" ".join(filter(None, notes)), case.quality.label == "reject")
 
     def _segmented_again(self, eye: Eye, case: Case) -> str:
         self.desk.is_fresh(eye)
