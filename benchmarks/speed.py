@@ -118,7 +118,7 @@ def stages_at(options, width, height):
 
 def commands(options):
     """Wall seconds."""
-    folder, count, times = options.scratch / "folder", 150 if options.device == "cpu" else 2000, {}
+    folder, count, times = options.scratch / "folder", 150 if options.device == "cpu" else 1500, {}
     folder.mkdir()
     source = photograph(options, 1024, 1024)
     for index in range(count):
@@ -128,11 +128,12 @@ def commands(options):
         "import napari_retina, with Python's start": [sys.executable, "-c", "import napari_retina"],
     }.items():
         times[name] = best(lambda command=command: output(*command), time.perf_counter)
-    for name, inputs, more in (
+    runs = (
         ("one photograph, cold", source, []),
-        (f"{count} photographs, one worker", folder, ["--workers", 1]),
         (f"{count} photographs, {os.cpu_count()} workers", folder, []),
-    ):
+        (f"{count} photographs, one worker", folder, ["--workers", 1]),
+    )
+    for name, inputs, more in runs if options.device == "cpu" else runs[:2]:
         command = [
             "napari-retina",
             "analyse",

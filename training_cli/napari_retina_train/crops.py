@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 import cv2
@@ -47,7 +48,7 @@ def read_planes(example: Example, size: int, recipe: Recipe) -> np.ndarray:
         masks |= {name: masks[name] & masks["classified"] for name in ("artery", "vein")}
     planes = dict(zip(PLANES, cv2.split(frame.to_square(rgb, size))))
     planes |= {name: frame.mask_to_square(mask, size) for name, mask in masks.items() if name in PLANES}
-    if "vessel" in planes and example.dataset in recipe.loose_widths:
+    if "vessel" in planes and any(fnmatch(f"{example.dataset}/{example.image.name}", p) for p in recipe.loose_widths):
         planes["walls"] = _around_walls(planes["vessel"] > 127)
     if example.fovea:
         centre = np.array(frame.point_to_square(example.fovea, size))[:, None]

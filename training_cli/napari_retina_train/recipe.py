@@ -79,7 +79,7 @@ class Recipe(Strict):
     class_weights: dict[str, NonNegativeFloat] = {}
     """How far each data set's artery and vein labels are trusted. One that is not named counts 1."""
     loose_widths: list[str] = []
-    """Data sets that teach where vessels run, but not how wide they are. Else the network learns a width by camera."""
+    """Patterns on "dataset/file name", for photographs that teach where vessels run but not how wide they are."""
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     validations: PositiveInt = 5
     patience: NonNegativeInt = 0

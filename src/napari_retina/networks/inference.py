@@ -52,7 +52,8 @@ class Runner:
         return [self(*inputs) for inputs in batch]
 
     def _run(self, batch: Sequence[Sequence[np.ndarray]]) -> list[Outputs]:
-        self.network.to(self.device)
+        if next(self.network.parameters()).device.type != self.device.type:  # here, where a full GPU is caught
+            self.network.to(self.device)
         with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda"):
             stacks = [torch.from_numpy(np.stack([np.atleast_3d(part) for part in parts])) for parts in zip(*batch)]
             outputs = self.network(*(stack.to(self.device).permute(0, 3, 1, 2).contiguous() / 255 for stack in stacks))
