@@ -1,8 +1,10 @@
+import gzip
 import struct
 import zlib
 
 import cv2
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 from PIL import Image
@@ -27,6 +29,9 @@ LOSSLESS = {
     ),
     "turned.png": save_turned,
     "really a png.jpg": lambda path, rgb: Image.fromarray(rgb).save(path, "PNG"),
+    "packed.ppm.gz": lambda path, rgb: path.write_bytes(
+        gzip.compress(b"P6 %d %d 255\n" % rgb.shape[1::-1] + rgb.tobytes())
+    ),
     "IM0001": save_dicom,
 }
 
@@ -43,6 +48,15 @@ def test_a_jpeg_compressed_dicom_gives_rgb_and_its_spacing(retina, tmp_path):
     picture = read_photograph(tmp_path / "eye.dcm")
     assert abs(picture.pixels - retina.astype(int)).mean() < 1.5
     assert picture.microns_per_pixel == pytest.approx(18)
+
+
+def test_a_dicom_that_needs_a_decoder_is_not_called_damaged(retina, tmp_path):
+    save_dicom(path := tmp_path / "eye.dcm", retina, jpeg=True)
+    dataset = pydicom.dcmread(path)
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLosslessSV1
+    dataset.save_as(path)
+    with pytest.raises(RetinaError, match=r"JPEG Lossless.*needs a decoder"):
+        read_photograph(path)
 
 
 @pytest.mark.parametrize("mode", ["P", "L"])

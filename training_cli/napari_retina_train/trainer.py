@@ -56,7 +56,10 @@ class Trainer:
         self.labels = set().union(*(example.labels for example in training))
         has_gaps = recipe.start and not self.labels >= TAUGHT_BY[network.architecture]
         self.teacher = copy.deepcopy(self.averaged) if has_gaps else None
-        self.draws = Draws(training, recipe, network.size, device)
+        # Apple's MPS lacks the bicubic sampling that augmentation uses.
+        self.draws = Draws(training, recipe, network.size, device if device.type == "cuda" else torch.device("cpu"))
+        has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        self.is_half = has_bfloat16 or (device.type == "cpu" and recipe.half_precision_on_cpu)
         self.optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe.weight_decay, fused=True)
         self.networks = nn.ModuleDict({"network": self.network, "averaged": self.averaged, "best": self.best})
         self._to_average = [
@@ -107,7 +110,8 @@ class Trainer:
 
     def _step(self, stage: Stage, draw: Draw) -> Tensor:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state.step)
-        batch = Batch(augment(draw, self.draws.crop, self.recipe.augmentation), draw.weights)
+        planes = augment(draw, self.draws.crop, self.recipe.augmentation)
+        batch = Batch(planes.to(self.device), draw.weights.to(self.device))
         logits = self._predict(self.network, batch, stage)
         loss = LOSSES[self.network.architecture](self.network, logits, batch)
         if self.teacher:
@@ -122,8 +126,7 @@ class Trainer:
 
     def _predict(self, network: Segmenter, batch: Batch, stage: Stage) -> Logits:
         image, field = batch.image.contiguous(memory_format=torch.channels_last), batch.plane("field")
-        is_half = self.device.type == "cuda" or (self.device.type == "cpu" and self.recipe.half_precision_on_cpu)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=is_half):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.is_half):
             if isinstance(network, CascadeNet):
                 logits = network(image.contiguous(), field, self.draws.detailed)
             elif stage.train == "trunk":

@@ -136,6 +136,9 @@ def _decode_dicom(file: IO[bytes]) -> Picture:
     refuse_if_large(header.Rows, header.Columns)
     if int(header.get("NumberOfFrames") or 1) > 1:
         raise RetinaError("it is a stack of several pictures; save each one by itself")
+    syntax = header.file_meta.TransferSyntaxUID
+    if syntax.is_compressed and not pydicom.pixels.get_decoder(syntax).is_available:
+        raise RetinaError(f"its compression, {syntax.name}, needs a decoder; run 'pip install pylibjpeg[all]'")
     file.seek(0)
     dataset = pydicom.dcmread(io.BytesIO(file.read()))
     pixels = dataset.pixel_array
