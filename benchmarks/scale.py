@@ -1,9 +1,10 @@
-"""A run's peak memory at 100 and at 1,000 corpus photographs, and the time to resume 10,000 finished entries.
+"""A run's peak memory at 100 and at 1,000 corpus photographs, resuming 10,000 entries, and the page of 100,000.
 
-python benchmarks/scale.py DATA [memory] [resume]
+python benchmarks/scale.py DATA [memory] [resume] [page]
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,8 @@ from napari_retina import Settings
 from napari_retina.cohort.jobs import list_jobs
 from napari_retina.cohort.processing import new_record
 from napari_retina.cohort.running import plan_analysis
-from napari_retina.storage.results import AUTOMATIC
+from napari_retina.reports.cohort_page import write_cohort_page
+from napari_retina.storage.results import AUTOMATIC, EXCLUSIONS, MEASUREMENTS, PAGE, ResultsFolder
 
 
 def analyse(inputs, out):
@@ -68,7 +70,21 @@ def resume(data, scratch):
     print("Resuming 10,000 entries: {} s, peak {} MB".format(*analyse(photographs, plan.folder.path)))
 
 
+def page(data, scratch):
+    """The rows of 100 photographs, each written a thousand times."""
+    paths = pd.read_csv(data / "corpus/manifest.csv").image.sample(100, random_state=0).map((data / "corpus").joinpath)
+    paths.to_csv(scratch / "list.csv", index=False)
+    analyse(scratch / "list.csv", scratch / "results")
+    for name in (MEASUREMENTS, EXCLUSIONS):
+        heading, rows = (scratch / "results" / name).read_bytes().split(b"\n", 1)
+        (scratch / "results" / name).write_bytes(heading + b"\n" + rows * 1000)
+    start = time.perf_counter()
+    write_cohort_page(ResultsFolder(scratch / "results"), [])
+    seconds, kept = time.perf_counter() - start, Path(shutil.copy(scratch / "results" / PAGE, tempfile.mkdtemp()))
+    print(f"The page of 100,000 photographs: {seconds:.1f} s, {kept.stat().st_size // 1000} kB, in {kept}")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[2:] or ("memory", "resume"):
+    for name in sys.argv[2:] or ("memory", "resume", "page"):
         with tempfile.TemporaryDirectory() as folder:
-            {"memory": memory, "resume": resume}[name](Path(sys.argv[1]).resolve(), Path(folder))
+            {"memory": memory, "resume": resume, "page": page}[name](Path(sys.argv[1]).resolve(), Path(folder))

@@ -21,6 +21,7 @@ def batch():
     torch.manual_seed(0)
     planes = torch.rand(2, len(PLANES), 64, 64)
     planes[:, 3:] = planes[:, 3:].round()
+    planes[:, PLANES.index("walls")] = 0
     return Batch(planes, torch.ones(2, 4))
 
 
