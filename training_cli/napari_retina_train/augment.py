@@ -29,6 +29,7 @@ def augment(draw: Draw, crop: int, how: Augmentation) -> Tensor:
 def spoil(image: Tensor, how: Augmentation) -> Tensor:
     """Other cameras, pigmentation, lesions, cataract, defocus, sensor noise and file formats."""
     image = sometimes(image, 0.15 * how.degradation, add_lesions)
+    image = sometimes(image, 0.25 * how.degradation, add_choroid)
     image = sometimes(image, how.lighting, relight)
     image = sometimes(image, 0.5 * how.lighting, mix_colours)
     effects = {add_haze: 0.25, blur: 0.3, add_grain: 0.3, sharpen: 0.15, recompress: 0.6, keep_green: 0.03}
@@ -88,6 +89,22 @@ def add_lesions(image: Tensor) -> Tensor:
     dark = torch.sigmoid(6 * (spots - 2)) * chance(image, 0.7) * uniform(image, 0.15, 0.45)
     bright = torch.sigmoid(9 * (-spots - 2)) * chance(image, 0.7) * uniform(image, 0.2, 0.7)
     return image * (1 + torch.cat([0.4 * bright - 0.5 * dark, bright - dark, 0.5 * bright - 0.8 * dark], 1))
+
+
+def add_choroid(image: Tensor) -> Tensor:
+    """Choroidal vessels, which pass for retinal ones: bright bands in a tessellated fundus, dark in a pale one."""
+    axis = torch.linspace(-0.6, 0.6, image.shape[-1], device=image.device)
+    angle, across = uniform(image, 0, math.pi), axis + 12 / len(axis) * smooth_noise(image, 90)
+    down = axis[:, None] + 12 / len(axis) * smooth_noise(image, 90)
+    grid = torch.stack([angle.cos() * across - angle.sin() * down, angle.sin() * across + angle.cos() * down], -1)[:, 0]
+    noise = torch.randn(len(image), 2, len(axis) // 9 + 2, len(axis) // 36 + 2, device=image.device)
+    ridges = F.grid_sample(noise, grid * uniform(image, 0.25, 0.9), "bicubic", align_corners=False)
+    bands = torch.exp(-((ridges / 0.45) ** 2)).amax(1, keepdim=True) - 0.5
+    bands *= uniform(image, 0.08, 0.35) * torch.sigmoid(2 * smooth_noise(image, 200) + 1)
+    bright, dark = (
+        torch.cat([bands * share for share in shares], 1) for shares in ((1, 0.65, 0.4), (-0.25, -0.6, -0.4))
+    )
+    return image * (1 + torch.lerp(bright, dark, chance(image, 0.5)))
 
 
 def relight(image: Tensor) -> Tensor:
