@@ -7,7 +7,7 @@ import typer
 
 from napari_retina.errors import RetinaError
 from napari_retina.sample import sample_path
-from napari_retina.settings import Settings
+from napari_retina.settings import USUAL_DISC_UM, Settings
 from napari_retina.terminal import command_line, plain_errors, progress_bar
 
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ app = command_line("Segment and measure the retinal vessels in fundus photograph
 
 Out = Annotated[Path, typer.Option(help="The results folder. The same command resumes an unfinished run in it.")]
 PixelSize = Annotated[float | None, typer.Option(help="A pixel's size on the retina. It adds columns in microns.")]
-ByDisc = Annotated[bool, typer.Option("--calibrate-by-disc", help="Without a pixel size, take the disc as 1800 µm.")]
+ByDisc = Annotated[
+    bool, typer.Option("--calibrate-by-disc", help=f"Without a pixel size, take the disc as {USUAL_DISC_UM} µm.")
+]
 Coverage = Annotated[float, typer.Option(help="The share of a zone that must be in view for it to be measured.")]
 Figures = Annotated[bool, typer.Option(help="Draw a figure of each photograph.")]
 Parquet = Annotated[bool, typer.Option("--parquet", help="Also write the two tables as Parquet.")]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +11,13 @@ import phantoms
 from commands import run, table
 from napari_retina import Settings
 from napari_retina.cohort.jobs import list_jobs
+from napari_retina.cohort.reviewing import open_case, save_case
 from napari_retina.cohort.running import plan_analysis
 from napari_retina.cohort.workers import run_locally
 from napari_retina.networks.model_file import model_bytes
 from napari_retina.networks.msfe_dr import UNetMsfeDr
+from napari_retina.reports.figure import figure_jpeg
+from napari_retina.storage.results import ResultsFolder
 from picture_files import save_dicom
 
 FORMULA = "=1+1 &.png"
@@ -80,6 +85,18 @@ def test_a_lists_columns_reach_the_output_and_a_new_model_redoes_the_masks(retin
     (tmp_path / "small.safetensors").write_bytes(model_bytes(UNetMsfeDr(64, (4, 4, 4, 4)), {}))
     run(*arguments, "--model", tmp_path / "small.safetensors")
     assert np.isnan(table(tmp_path / "out/excluded.csv").artery_tortuosity["eye.png"])
+
+
+def test_corrections_outlast_their_model_and_the_run_says_so(retina, tmp_path):
+    Image.fromarray(retina).save(tmp_path / "a.png")
+    (tmp_path / "small.safetensors").write_bytes(model_bytes(UNetMsfeDr(64, (4, 4, 4, 4)), {}))
+    run(*(arguments := ("analyse", tmp_path / "a.png", "--out", tmp_path / "results")))
+    case = open_case(folder := ResultsFolder(tmp_path / "results"), "a.png")
+    save_case(case, replace(case.saved, disc=np.roll(case.saved.disc, 5, 0)), case.review, folder, figure_jpeg)
+    assert "another model" not in run(*arguments)
+    before = table(folder.path / "measurements.csv").artery_diameter_mean_px
+    assert "corrected on another model's masks: 1" in run(*arguments, "--model", tmp_path / "small.safetensors")
+    assert table(folder.path / "measurements.csv").artery_diameter_mean_px.equals(before)
 
 
 def test_workers_can_share_one_model(clinic, tmp_path):

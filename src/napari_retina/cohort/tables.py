@@ -58,6 +58,8 @@ class _Glance(NamedTuple):
     image: str
     pixels: str
     field_diameter: float | None
+    drawn_by: str
+    """The model on whose masks it was corrected; empty if it was not."""
 
 
 def exclusions_of(record: Record, method: Method) -> list[Exclusion]:
@@ -77,7 +79,8 @@ def write_tables(folder: ResultsFolder, parquet: bool = False, visit: Callable[[
     method, glances, own_columns, calibrated = folder.need_method(), [], set(), False
     for record in folder.records():
         visit(record)
-        glances.append(_Glance(record.image, record.pixels_sha256, record.summary.get("field_diameter_px")))
+        drawn_by = folder.entry(record.image).review().model if record.corrected else ""
+        glances.append(_Glance(record.image, record.pixels_sha256, record.summary.get("field_diameter_px"), drawn_by))
         own_columns.add(tuple(record.columns))
         calibrated |= "microns_per_pixel" in record.summary
     glances.sort()
@@ -113,7 +116,7 @@ def write_tables(folder: ResultsFolder, parquet: bool = False, visit: Callable[[
                 tally.measured += 1
     _write_dictionary(folder, [NAME, *WHY, *ours], calibrated)
     _write_parquet(folder, parquet, [NAME.name, *theirs.values()])
-    tally.notices = _notices(folder, glances)
+    tally.notices = _notices(folder, method, glances)
     return tally
 
 
@@ -129,12 +132,17 @@ def _row(record: Record) -> dict[str, Any]:
     }
 
 
-def _notices(folder: ResultsFolder, glances: list[_Glance]) -> list[str]:
+def _notices(folder: ResultsFolder, method: Method, glances: list[_Glance]) -> list[str]:
     notices, sizes = [], [glance.field_diameter for glance in glances if glance.field_diameter]
     if sizes and max(sizes) > MIXED_SIZES * min(sizes):
         notices.append(
             f"The fields of view range from {min(sizes):g} to {max(sizes):g} px, so columns in pixels do not compare "
             "across these photographs. Use the columns in microns or in disc diameters."
+        )
+    if older := sum(glance.drawn_by not in ("", method.model) for glance in glances):
+        notices.append(
+            f"Photographs corrected on another model's masks: {older}. They keep that model's widths, which may not "
+            "compare with the rest. The corrected column marks them."
         )
     hashes = [glance.pixels for glance in glances if glance.pixels]
     if repeats := len(hashes) - len(set(hashes)):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from napari_retina.cohort.tables import MIXED_SIZES
 from napari_retina.errors import RetinaError
 from napari_retina.metrics.catalogue import image_metrics
 from napari_retina.reports import reliability
@@ -80,7 +81,7 @@ def size_warning(tables: Sequence[pd.DataFrame]) -> str:
     """Mixing image sizes adds variance between subjects that is no biology, which inflates an ICC."""
     name = "field_diameter_px"
     sizes = np.concatenate([np.empty(0), *(_numbers(table, [name])[name] for table in tables if name in table)])
-    if np.isfinite(sizes).any() and np.nanmax(sizes) > 1.05 * np.nanmin(sizes):
+    if np.isfinite(sizes).any() and np.nanmax(sizes) > MIXED_SIZES * np.nanmin(sizes):
         return "These photographs differ in size, which inflates the ICC of columns in pixels. Split them --by camera."
     return ""
 

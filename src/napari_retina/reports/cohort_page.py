@@ -16,6 +16,7 @@ from napari_retina import __version__
 from napari_retina.cohort.processing import GIVEN_MASKS
 from napari_retina.metrics.catalogue import HEADLINE, Metric, image_metrics
 from napari_retina.metrics.checks import IMAGE, STANDARD_ZONE, WHOLE_FUNDUS
+from napari_retina.settings import USUAL_DISC_UM
 from napari_retina.storage.atomic import replacing
 from napari_retina.storage.results import EXCLUSIONS, FIGURE, MEASUREMENTS, PAGE, ResultsFolder
 from napari_retina.storage.sheets import ENCODING
@@ -59,6 +60,9 @@ def write_cohort_page(folder: ResultsFolder, notices: list[str]) -> None:
             method=method,
             from_masks=method.model == GIVEN_MASKS,
             version=__version__,
+            disc_um=USUAL_DISC_UM,
+            outlying_z=OUTLYING_Z,
+            max_outliers=MAX_OUTLIERS,
         )
     )
     with replacing(folder.path / PAGE) as draft:

@@ -166,9 +166,5 @@ def read_masks(files: Mapping[str, Path]) -> dict[str, np.ndarray]:
 
 def encode_masks(masks: Segmentation, folder: str = "") -> dict[str, bytes]:
     one_bit = [cv2.IMWRITE_PNG_BILEVEL, 1]
-    return {
-        f"{folder}/{name}.png".lstrip("/"): cv2.imencode(".png", getattr(masks, name).view(np.uint8), one_bit)[
-            1
-        ].tobytes()
-        for name in MASKS
-    }
+    encoded = {name: cv2.imencode(".png", getattr(masks, name).view(np.uint8), one_bit)[1] for name in MASKS}
+    return {f"{folder}/{name}.png".lstrip("/"): content.tobytes() for name, content in encoded.items()}

@@ -7,7 +7,7 @@ from napari_retina.imaging.field import field_diameter
 from napari_retina.layers.eye import Eye
 from napari_retina.layers.placement import microns_per_pixel
 from napari_retina.metrics.calibration import doubt_about
-from napari_retina.settings import Settings
+from napari_retina.settings import USUAL_DISC_UM, Settings
 from napari_retina.storage.sheets import parse_number
 from napari_retina.widgets.controls import Note, button, row
 from napari_retina.widgets.desk import Desk
@@ -16,11 +16,12 @@ from napari_retina.widgets.desk import Desk
 class CalibrationControls(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.desk, self._eye, self._question = desk, None, ""
+        self.desk, self._question = desk, ""
+        self._eye: Eye | None = None
         self.typed = QLineEdit(placeholderText="unknown")
         self.typed.setToolTip("The size of a pixel on the retina. Empty takes it from the layer's scale or the file.")
         self.by_disc = QCheckBox("or by disc")
-        self.by_disc.setToolTip("Where no pixel size is known, take the disc to be 1800 µm wide.")
+        self.by_disc.setToolTip(f"Where no pixel size is known, take the disc to be {USUAL_DISC_UM} µm wide.")
         self.note, self.insist = Note(), button("Use it anyway", "The size is right.", lambda: self._apply(True))
         self.insist.hide()
         layout = QVBoxLayout(self)
@@ -33,7 +34,7 @@ class CalibrationControls(QWidget):
     def follow(self, eye: Eye | None) -> None:
         self.setEnabled(eye is not None)
         if eye is not self._eye:
-            self._eye, self._question, settings = eye, "", eye.inputs().settings if eye else Settings()  # type: ignore[assignment]
+            self._eye, self._question, settings = eye, "", eye.inputs().settings if eye else Settings()
             self.typed.setText(f"{settings.microns_per_pixel:g}" if settings.microns_per_pixel else "")
             self.by_disc.setChecked(settings.calibrate_by_disc)
             self.insist.hide()

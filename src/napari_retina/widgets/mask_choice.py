@@ -18,7 +18,8 @@ SHARED = " One layer with labels 1 (artery), 2 (vein) and 3 (both) may be chosen
 class MaskChoice(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.desk, self._eye = desk, None
+        self.desk = desk
+        self._eye: Eye | None = None
         tips = {name: f"The {name} mask." + SHARED * (name in ("artery", "vein")) for name in LAYERS}
         self.choices = {name: LayerChoice(desk.viewer, Labels, tip, optional=True) for name, tip in tips.items()}
         self.image = LayerChoice(desk.viewer, Image, "The photograph, which gives the field of view.", optional=True)
@@ -31,7 +32,7 @@ class MaskChoice(QWidget):
 
     def follow(self, eye: Eye | None) -> None:
         if eye and (eye is not self._eye or not self.is_users_choice):
-            self._eye, self.is_users_choice = eye, False  # type: ignore[assignment]
+            self._eye, self.is_users_choice = eye, False
             self.image.choose(eye.image)
             for name, choice in self.choices.items():
                 choice.choose(eye.masks.layers.get(name))

@@ -36,7 +36,8 @@ class SegmentWidget(QWidget):
         super().__init__()
         self.desk = Desk.of(napari_viewer)
         self.viewer, self.background = self.desk.viewer, Background()
-        self._cancelled, self._replaceable = Event(), None
+        self._cancelled = Event()
+        self._replaceable: tuple[Eye, Case] | None = None
         self.image = LayerChoice(self.viewer, Image, "The photograph to segment.")
         self.device = QComboBox()
         self.device.addItems(["auto", "cpu", "cuda", "mps"])
@@ -141,7 +142,7 @@ class SegmentWidget(QWidget):
     def _segmented_again(self, eye: Eye, case: Case) -> str:
         self.desk.is_fresh(eye)
         eye.restore_layers()
-        self._replaceable = eye, case  # type: ignore[assignment]
+        self._replaceable = eye, case
         if eye.is_corrected or not eye.case.quality:  # the user's own masks are as precious as corrections
             self.replace_button.show()
             return "Your corrections were kept."

@@ -13,7 +13,8 @@ from napari_retina.widgets.desk import Desk
 class ViewControls(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.desk, self._described = desk, None
+        self.desk = desk
+        self._described: Eye | None = None
         self.colour_by, self.view, self.legend = QComboBox(), QComboBox(), QLabel()
         self.colour_by.addItems(
             [f"By {segment_metrics()[name].label.lower()}".replace("str", "Str") for name in COLOURINGS]
@@ -39,7 +40,7 @@ class ViewControls(QWidget):
         self.legend.setVisible(measurements is not None)
         if eye and (eye.view_layer is None) != (self.view.currentIndex() == 0) and eye is not self._described:
             self._show_view()
-        self._described = eye  # type: ignore[assignment]
+        self._described = eye
         if measurements:
             legend = colours_of(measurements.segments, self.desk.style.colour_by)[1]
             self.legend.setText(
@@ -55,5 +56,5 @@ class ViewControls(QWidget):
 
     def _show_view(self) -> None:
         if self.desk.current:
-            self._described = self.desk.current  # type: ignore[assignment]
+            self._described = self.desk.current
             self.desk.current.show_view(self.view.currentText())
