@@ -90,6 +90,13 @@ def test_a_loop_is_opened_without_losing_length():
     assert measurements.segments.order.notna().all()
 
 
+@pytest.mark.parametrize(("radius", "is_at_rim"), [(150, True), (195, False)])
+def test_a_sharp_bend_parts_two_vessels_only_at_the_rim(radius, is_at_rim):
+    bend = stroke(SIZE, 120 + 130j, 200 + 54j, 6) | stroke(SIZE, 200 + 54j, 290 + 130j, 6)
+    segments = nr.measure(bend, field=disc(SIZE, 200 + 200j, radius)).segments
+    assert (len(segments), segments.tortuosity.max() < 1.02) == (1 + is_at_rim, is_at_rim)
+
+
 def test_a_ring_has_a_length_but_no_tortuosity():
     (ring,) = nr.measure(abs(abs(phantoms.grid(SIZE) - 200 - 200j) - 100) < 4).segments.itertuples()
     assert ring.arc_length_px == pytest.approx(200 * np.pi, rel=0.01)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from napari_retina.errors import Unmeasurable
 from napari_retina.vessels.centrelines import Centrelines, Surroundings, refine
@@ -11,14 +12,17 @@ from napari_retina.vessels.crossings import mark_blobs, resolve_crossings
 from napari_retina.vessels.disc import Disc
 from napari_retina.vessels.ends import EndFit
 from napari_retina.vessels.gaps import bridge_gaps
-from napari_retina.vessels.polylines import Polylines
+from napari_retina.vessels.polylines import Polylines, unit
 from napari_retina.vessels.rooting import grow_trees
+from napari_retina.vessels.sections import sample
 from napari_retina.vessels.skeleton import Skeleton
 from napari_retina.vessels.sketch import Sketch
 from napari_retina.vessels.spurs import prune_spurs
 from napari_retina.vessels.strays import attach_strays
 
 MAX_NODES = 8000  # a retina has about a tenth of this
+CORNER_POINTS, MIN_CORNER = 10, np.radians(50)  # a turn is judged over this many points on either side
+RIM_SHARE = 0.025  # of the field's diameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +103,10 @@ def grow_forest(skeleton: Skeleton, image: np.ndarray, around: Surroundings) -> 
     if not branches:
         return None
     parents, reaches_disc = np.array([(branch.parent, branch.reaches_disc) for branch in branches]).T
-    return _split_at_crossings(refine(sketch, branches, image, around), parents, reaches_disc > 0)
+    return _split(refine(sketch, branches, image, around), parents, reaches_disc > 0, around)
 
 
-def _split_at_crossings(found: Centrelines, parents: np.ndarray, reaches_disc: np.ndarray) -> Forest:
+def _crossings(found: Centrelines, parents: np.ndarray) -> np.ndarray:
     lines = found.lines
     crossed = found.in_own_crossing | found.in_other_class
     crossed[lines.first] = crossed[lines.last] = False
@@ -110,9 +114,26 @@ def _split_at_crossings(found: Centrelines, parents: np.ndarray, reaches_disc: n
     cuts = (starts + stops - 1) // 2
     # A tip that ends under another vessel does not cross it.
     is_tip = ~np.isin(lines.owner[cuts], parents)
-    cuts = cuts[~(is_tip & (stops == lines.last[lines.owner[cuts]]) & found.in_other_class[stops])]
+    return cuts[~(is_tip & (stops == lines.last[lines.owner[cuts]]) & found.in_other_class[stops])]
+
+
+def _rim_corners(lines: Polylines, around: Surroundings) -> np.ndarray:
+    """Two vessels that fork or cross at the field's rim look like one that bounces off it."""
+    back, ahead = (np.roll(lines.places, shift) - lines.places for shift in (CORNER_POINTS, -CORNER_POINTS))
+    turns = abs(np.angle(-ahead * back.conj()))
+    turns[(lines.rank < CORNER_POINTS) | (lines.rank >= lines.counts[lines.owner] - CORNER_POINTS)] = 0
+    is_sharpest = turns == scipy.ndimage.maximum_filter1d(turns, 2 * CORNER_POINTS + 1)
+    corners = np.flatnonzero(is_sharpest & (turns > MIN_CORNER))
+    beyond = lines.places[corners] - unit(back + ahead)[corners] * RIM_SHARE * around.scale
+    return corners[~sample(around.field, beyond)]
+
+
+def _split(found: Centrelines, parents: np.ndarray, reaches_disc: np.ndarray, around: Surroundings) -> Forest:
+    """Cut the branches into segments."""
+    lines, crossings = found.lines, _crossings(found, parents)
+    cuts = np.union1d(crossings, _rim_corners(lines, around))
     firsts, lasts = np.sort(np.concatenate([lines.first, cuts])), np.sort(np.concatenate([lines.last, cuts]))
-    points = np.sort(np.concatenate([np.arange(len(crossed)), cuts]))
+    points = np.sort(np.concatenate([np.arange(len(lines.places)), cuts]))
     branch = lines.owner[firsts]
     last_segment = np.searchsorted(branch, np.arange(len(parents)), side="right") - 1
     fed_by = np.where(parents >= 0, last_segment[parents], -1)[branch]
@@ -121,8 +142,8 @@ def _split_at_crossings(found: Centrelines, parents: np.ndarray, reaches_disc: n
         widths=found.widths[points],
         parents=np.where(firsts == lines.first[branch], fed_by, np.arange(len(branch)) - 1),
         reaches_disc=reaches_disc[branch],
-        ends_at_crossing=lasts != lines.last[branch],
-        ends_at_other_class=(lasts != lines.last[branch]) & found.in_other_class[lasts],
+        ends_at_crossing=np.isin(lasts, crossings),
+        ends_at_other_class=np.isin(lasts, crossings) & found.in_other_class[lasts],
         head=found.head[branch],
         tail=found.tail[branch],
     )
