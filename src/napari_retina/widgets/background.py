@@ -29,7 +29,7 @@ class Background(QObject):
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.pending = 0
 
-    def run(self, job: Callable[[], Any], on_result: Callable[[Any], Any], on_error: Callable[[str], None]) -> None:
+    def run(self, job: Callable[[], Any], on_result: Callable[[Any], None], on_error: Callable[[str], None]) -> None:
         def hand_over(future: Future) -> None:
             with suppress(RuntimeError):  # napari has closed
                 self._ended.emit((future, on_result, on_error))

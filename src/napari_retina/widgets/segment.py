@@ -94,10 +94,10 @@ class SegmentWidget(QWidget):
         self._warm_up()
 
     def open_photograph(self, path: Path) -> None:
-        def read() -> Image:
-            return Image(read_photograph(path).pixels, rgb=True, name=path.stem, metadata={"path": str(path)})
+        def show(picture: Any) -> None:
+            self.viewer.add_image(picture.pixels, rgb=True, name=path.stem, metadata={"path": str(path)})
 
-        self.background.run(read, self.viewer.add_layer, self.status.warn)
+        self.background.run(partial(read_photograph, path), show, self.status.warn)
 
     def _segmented(self, layer: Image, cancelled: Event, outcome: tuple[Case, str]) -> None:
         if cancelled.is_set():
