@@ -59,7 +59,7 @@ def pictures():
     segment, measure = viewer.window.dock_widgets.values()
     for widget, is_done in ((segment, segment.run_button.isEnabled), (measure, measure.tabs.isEnabled)):
         widget.run_button.click()
-        while not is_done():
+        while not is_done() or measure.desk.drawing.pending:
             QTest.qWait(100)
     viewer.reset_view()
     QTest.qWait(500)

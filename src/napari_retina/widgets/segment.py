@@ -129,8 +129,9 @@ class SegmentWidget(QWidget):
             self.viewer.add_layer(layers[name])
             yield
         self.viewer.layers.selection.active = layers["artery"]
+        restored = self.desk.open(case, image, layers)[1]
         self.run_button.setEnabled(True)
-        self._report(case, [*notes, self.desk.open(case, image, layers)[1]])
+        self._report(case, [*notes, restored])
 
     def _report(self, case: Case, notes: list[str]) -> None:
         assert case.quality
