@@ -21,7 +21,7 @@ from napari_retina_train.sources import hold_out, list_examples
 SMALL = "steps = 60\ncrop = 48\nvalidations = 2\n{}\n[network]\nsize = 96\nwidths = [6, 8, 8, 8]\n"
 CONFIGS = {
     "unet-msfe-dr": SMALL.format("stages = [{ learning_rate = 1e-2 }]"),
-    "rmhas": SMALL.format("batch = 4").replace("steps = 60", "steps = 120"),
+    "rmhas": SMALL.format("batch = 4\npatience = 0\n[augmentation]\nlighting = 0").replace("steps = 60", "steps = 160"),
 }
 
 
