@@ -127,9 +127,11 @@ class Desk(QObject):
         def layer_by_layer() -> Iterator[None]:
             if eye in self.eyes and eye.measurements:
                 for step in eye.overlays.drawing_steps(eye.measurements, self.style, placement_of(eye.anchor), restore):
+                    count = len(eye.overlays.layers)
                     step()
-                    eye.follow_placement()
-                    yield
+                    if len(eye.overlays.layers) > count:  # redrawing is quick, and each pause costs a repaint
+                        eye.follow_placement()
+                        yield
                     if eye not in self.eyes:
                         break
 
