@@ -44,11 +44,16 @@ def analyse(inputs, out):
     return round(time.perf_counter() - start, 1), peak // 2**20
 
 
+def listed(data, scratch, count):
+    """A list of that many corpus photographs, chosen at random."""
+    names = pd.read_csv(data / "corpus/manifest.csv").image.sample(count, random_state=0)
+    names.map((data / "corpus").joinpath).to_csv(scratch / "list.csv", index=False)
+    return scratch / "list.csv"
+
+
 def memory(data, scratch):
-    paths = pd.read_csv(data / "corpus/manifest.csv").image.sample(1000, random_state=0).map((data / "corpus").joinpath)
     for count in (100, 1000):
-        paths[:count].to_csv(scratch / "list.csv", index=False)
-        seconds, peak = analyse(scratch / "list.csv", out := scratch / str(count))
+        seconds, peak = analyse(listed(data, scratch, count), out := scratch / str(count))
         crashes = pd.read_csv(out / "excluded.csv").reason.str.contains("could not be analysed|process died").sum()
         print(f"{count} photographs: {seconds} s, peak {peak} MB, {crashes} crashes", flush=True)
 
@@ -72,9 +77,7 @@ def resume(data, scratch):
 
 def page(data, scratch):
     """The rows of 100 photographs, each written a thousand times."""
-    paths = pd.read_csv(data / "corpus/manifest.csv").image.sample(100, random_state=0).map((data / "corpus").joinpath)
-    paths.to_csv(scratch / "list.csv", index=False)
-    analyse(scratch / "list.csv", scratch / "results")
+    analyse(listed(data, scratch, 100), scratch / "results")
     for name in (MEASUREMENTS, EXCLUSIONS):
         heading, rows = (scratch / "results" / name).read_bytes().split(b"\n", 1)
         (scratch / "results" / name).write_bytes(heading + b"\n" + rows * 1000)

@@ -1,8 +1,8 @@
-"""Write a manifest in which models fill in the labels that the train split lacks.
+"""Write a manifest in which a model fills in the labels that the train split lacks.
 
-    python recipes/model_labels.py CORPUS/manifest.csv OUT MODEL [MODEL ...]
+    python recipes/model_labels.py MODEL CORPUS/manifest.csv OUT
 
-Each model sees each photograph four ways round, and the vessel graph settles the classes. Vessels whose class is in
+The model sees each photograph four ways round, and the vessel graph settles the classes. Vessels whose class is in
 doubt are marked uncertain, so they teach none.
 """
 
@@ -22,7 +22,6 @@ from napari_retina.pipeline.segmenting import Prediction, open_model, predict, t
 from napari_retina_train.sources import list_examples
 
 SIZE = 1024
-SIDES = {"vessel": SIZE, "artery": SIZE // 2, "vein": SIZE // 2, "disc": SIZE // 8, "fovea": SIZE // 8}
 VIEWS = (np.asarray, np.flipud, np.fliplr, lambda square: square[::-1, ::-1])  # each undoes itself
 TOO_COARSE = {"PALM"}  # to show its vessels well
 MIN_SUPPORT = 2  # the mean difference between the class logits, nearby
@@ -34,17 +33,7 @@ class FourWays:
 
     def __call__(self, *inputs):
         outputs = self.model.run_batch([[view(part) for part in inputs] for view in VIEWS])
-        means = {name: np.mean([view(one[name]) for view, one in zip(VIEWS, outputs)], axis=0) for name in SIDES}
-        return {
-            name: cv2.resize(means[name], (side, side), interpolation=cv2.INTER_AREA) for name, side in SIDES.items()
-        }
-
-
-def predict_together(models, rgb, field):
-    each = [predict(rgb, field, FourWays(open_model(model, None))) for model in models]
-    return Prediction(
-        {name: np.mean([one.logits[name] for one in each], axis=0) for name in SIDES}, each[0].frame, field
-    )
+        return {name: np.mean([view(one[name]) for view, one in zip(VIEWS, outputs)], axis=0) for name in outputs[0]}
 
 
 def doubtful(prediction, found):
@@ -55,7 +44,7 @@ def doubtful(prediction, found):
     return found.vessel & (support < MIN_SUPPORT * cv2.blur(on_vessel, window))
 
 
-def labelled(models, example, stem):
+def labelled(model, example, stem):
     """One row of the new manifest."""
     row = {"image": example.image, "dataset": example.dataset, "group": example.group, **example.masks}
     if example.dataset in TOO_COARSE:
@@ -64,9 +53,9 @@ def labelled(models, example, stem):
     cv2.setNumThreads(1)
     rgb, truth = example.read()
     field, fovea, pictures = find_field(rgb), example.fovea, {}
-    prediction = predict_together(models, rgb, field)
+    prediction = predict(rgb, field, FourWays(open_model(model, None)))
     frame = prediction.frame
-    if "vessel" in truth:  # the drawn vessels give a better graph than the models' own
+    if "vessel" in truth:  # the drawn vessels give a better graph than the model's own
         prediction.logits["vessel"] = frame.mask_to_square(truth["vessel"], SIZE) / np.float32(16) - 8
     else:  # in a small photograph's own pixels, the new walls would be a staircase
         truth = {name: frame.mask_to_square(mask, SIZE) > 127 for name, mask in (truth | {"field": field}).items()}
@@ -88,12 +77,12 @@ def labelled(models, example, stem):
     return row | dict(zip(("fovea_y", "fovea_x"), fovea or found.fovea or ()))
 
 
-def main(manifest, out, *models):
+def main(model, manifest, out):
     out.mkdir(parents=True, exist_ok=True)
     examples = [e for e in list_examples([manifest.resolve()]) if e.split == "train" and e.quality != "reject"]
     with multiprocessing.get_context("spawn").Pool() as pool:
         jobs = [(example, out.resolve() / str(index)) for index, example in enumerate(examples)]
-        pd.DataFrame(pool.starmap(partial(labelled, models), jobs, 4)).to_csv(out / "manifest.csv", index=False)
+        pd.DataFrame(pool.starmap(partial(labelled, model), jobs, 4)).to_csv(out / "manifest.csv", index=False)
 
 
 if __name__ == "__main__":

@@ -137,13 +137,14 @@ def _split(found: Centrelines, parents: np.ndarray, reaches_disc: np.ndarray, ar
     branch = lines.owner[firsts]
     last_segment = np.searchsorted(branch, np.arange(len(parents)), side="right") - 1
     fed_by = np.where(parents >= 0, last_segment[parents], -1)[branch]
+    ends_at_crossing = np.isin(lasts, crossings)
     return Forest(
         lines=Polylines(lines.places[points], lasts - firsts + 1),
         widths=found.widths[points],
         parents=np.where(firsts == lines.first[branch], fed_by, np.arange(len(branch)) - 1),
         reaches_disc=reaches_disc[branch],
-        ends_at_crossing=np.isin(lasts, crossings),
-        ends_at_other_class=np.isin(lasts, crossings) & found.in_other_class[lasts],
+        ends_at_crossing=ends_at_crossing,
+        ends_at_other_class=ends_at_crossing & found.in_other_class[lasts],
         head=found.head[branch],
         tail=found.tail[branch],
     )
