@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.ndimage import center_of_mass
 
 import phantoms
 from napari_retina import RetinaError
@@ -48,6 +49,31 @@ def test_a_loosely_drawn_vessel_teaches_its_course_but_not_its_width(tmp_path):
     narrow, astray = (phantoms.stroke(512, 100 + row * 1j, 400 + row * 1j, 5) for row in (256, 270))
     assert loss("loose", narrow) < 0.01 < 0.25 < loss("exact", narrow)
     assert loss("loose", astray) > 0.99
+
+
+@pytest.mark.parametrize("factor", [0.8, 0.9, 1.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scaled_vessel_keeps_its_course_and_changes_its_width(factor, seed, tmp_path):
+    random = np.random.default_rng(seed)
+    width, reach = random.uniform(12, 24), 200 * np.exp(1j * random.uniform(0, np.pi))
+    vessel = phantoms.stroke(512, 256 + 256j - reach, 256 + 256j + reach, width)
+    example = example_of(tmp_path, "a", image=np.full((512, 512, 3), 99, np.uint8), vessel=vessel, field=vessel | True)
+    scales = {"other/*": 0.5, "drawn/a*": factor}
+    scaled = read_planes(example, 512, load_recipe("default", None, width_scales=scales))[PLANES.index("vessel")]
+    assert scaled.sum() / 255 / vessel.sum() == pytest.approx(factor, abs=0.025)
+    assert center_of_mass(scaled) == pytest.approx(center_of_mass(vessel), abs=0.5)
+
+
+def test_crops_take_in_the_disc_when_asked(tmp_path):
+    example = drawn(tmp_path, "a", 9, disc=phantoms.stroke(512, 440 + 70j, 441 + 70j, 30))
+
+    def share_at_disc(discs):
+        recipe = load_recipe("default", None, crop=128, batch=40, augmentation={"discs": discs})
+        centres = next(Draws([example], recipe, 512, torch.device("cpu")).ahead(range(1))).centres.numpy()
+        return (abs(centres - (70, 440)) < 64).all(1).mean()
+
+    assert share_at_disc(0) < 0.1
+    assert share_at_disc(1) == 1
 
 
 def test_both_classes_teach_a_crossing_only_where_the_two_meet(tmp_path):

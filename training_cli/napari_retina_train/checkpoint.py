@@ -4,13 +4,15 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import torch
 from safetensors.torch import save
 from torch import nn
 
 from napari_retina.errors import RetinaError
 from napari_retina.networks.model_file import read_tensors
 from napari_retina.storage.atomic import replacing
+from napari_retina_train.optimiser import Optimiser
+
+MOMENTS = "optimiser."
 
 
 @dataclass
@@ -24,30 +26,20 @@ class RunState:
     history: list[dict[str, float]] = field(default_factory=list)
 
 
-def save_checkpoint(path: Path, state: RunState, networks: nn.Module, optimiser: torch.optim.Optimizer) -> None:
-    tensors = dict(networks.state_dict())
-    for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser.{index}.{name}": tensor for name, tensor in moments.items()}
+def save_checkpoint(path: Path, state: RunState, networks: nn.Module, optimiser: Optimiser) -> None:
+    tensors = networks.state_dict() | {MOMENTS + name: moment for name, moment in optimiser.moments().items()}
     with replacing(path) as draft:
         flat = {name: tensor.contiguous().cpu() for name, tensor in tensors.items()}
         draft.write_bytes(save(flat, {"run": json.dumps(asdict(state))}))
 
 
-def resume(path: Path, fingerprint: str, networks: nn.Module, optimiser: torch.optim.Optimizer) -> RunState:
+def resume(path: Path, fingerprint: str, networks: nn.Module, optimiser: Optimiser) -> RunState:
     if not path.exists():
         return RunState(fingerprint)
     tensors, metadata = read_tensors(path)
     state = RunState(**json.loads(metadata["run"]))
     if state.fingerprint != fingerprint:
         raise RetinaError(f"{path.parent} holds a run with another recipe or other data. Give a new --out folder.")
-    parameters = optimiser.param_groups[0]["params"]
-    moments: dict[int, dict[str, torch.Tensor]] = {}
-    for key in [key for key in tensors if key.startswith("optimiser.")]:
-        _, index, name = key.split(".")
-        tensor = tensors.pop(key)
-        # The fused optimiser needs each moment laid out in memory like its parameter.
-        laid_out = torch.empty_like(parameters[int(index)]).copy_(tensor) if tensor.ndim else tensor
-        moments.setdefault(int(index), {})[name] = laid_out
+    optimiser.restore({key.removeprefix(MOMENTS): tensors.pop(key) for key in list(tensors) if key.startswith(MOMENTS)})
     networks.load_state_dict(tensors)
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     return state

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from fnmatch import fnmatch
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -35,7 +36,7 @@ class Draw(NamedTuple):
 class Decoded(NamedTuple):
     square: Tensor
     places: dict[str, np.ndarray]
-    """Flat indices into the coarse square: of the field, of what is labelled, and of crossings."""
+    """Flat indices into the coarse square: of the field, of what is labelled, of the disc and of crossings."""
 
 
 def read_planes(example: Example, size: int, recipe: Recipe) -> np.ndarray:
@@ -48,8 +49,12 @@ def read_planes(example: Example, size: int, recipe: Recipe) -> np.ndarray:
         masks |= {name: masks[name] & masks["classified"] for name in ("artery", "vein")}
     planes = dict(zip(PLANES, cv2.split(frame.to_square(rgb, size))))
     planes |= {name: frame.mask_to_square(mask, size) for name, mask in masks.items() if name in PLANES}
-    if "vessel" in planes and any(fnmatch(f"{example.dataset}/{example.image.name}", p) for p in recipe.loose_widths):
-        planes["walls"] = _around_walls(planes["vessel"] > 127)
+    if "vessel" in planes:
+        is_named = partial(fnmatch, f"{example.dataset}/{example.image.name}")
+        if any(map(is_named, recipe.loose_widths)):
+            planes["walls"] = _around_walls(planes["vessel"] > 127)
+        elif pattern := next(filter(is_named, recipe.width_scales), None):
+            planes["vessel"] = _scale_widths(planes["vessel"], recipe.width_scales[pattern])
     if example.fovea:
         centre = np.array(frame.point_to_square(example.fovea, size))[:, None]
         down, across = np.exp(-0.5 * ((np.arange(size) - centre) / (FOVEA_SIGMA * size)) ** 2).astype(np.float32)
@@ -68,6 +73,22 @@ def _around_walls(vessel: np.ndarray) -> np.ndarray:
     """Everywhere that a wall may lie: in and beside the vessel, but for its centreline."""
     reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(WALL_SHARE * len(vessel)) + 1,) * 2)
     return cv2.dilate(vessel * np.uint8(255), reach) * ~skeletonize(vessel, method="lee").astype(bool)
+
+
+def _scale_widths(vessel: np.ndarray, factor: float) -> np.ndarray:
+    """Move each wall in proportion to its distance from the centreline, to a fraction of a pixel."""
+    centreline = skeletonize(vessel > 127, method="lee").astype(bool)
+    if not centreline.any():
+        return vessel
+    nearest = cv2.distanceTransformWithLabels(
+        (~centreline).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
+    places = np.indices(vessel.shape, np.float32)[::-1].transpose(1, 2, 0)
+    middles = np.zeros((nearest.max() + 1, 2), np.float32)
+    middles[nearest[centreline]] = places[centreline]
+    sources = places + (places - middles[nearest]) * np.float32(1 / factor - 1)
+    scaled = cv2.remap(vessel, sources, None, cv2.INTER_LINEAR)
+    return np.minimum(scaled, vessel) if factor < 1 else np.maximum(scaled, vessel)
 
 
 def label_weights(example: Example, recipe: Recipe) -> list[float]:
@@ -115,6 +136,7 @@ class Draws:
         places = {
             "field": marked["field"],
             "subject": next(subjects, marked["field"]),
+            "disc": marked["disc"],
             "crossings": marked["artery"] & marked["vein"],
         }
         decoded = Decoded(torch.from_numpy(planes).to(self.device), {k: np.flatnonzero(v) for k, v in places.items()})
@@ -130,7 +152,9 @@ class Draws:
     def _centre(self, places: dict[str, np.ndarray], random: np.random.Generator) -> tuple[np.ndarray, bool]:
         """On a crossing, a vessel or a landmark more often than chance would have it."""
         at_crossing = len(places["crossings"]) > 0 and random.random() < self.recipe.augmentation.crossings
-        among = places["crossings" if at_crossing else "subject" if random.random() < 0.8 else "field"]
+        roll = random.random()
+        at_disc = len(places["disc"]) > 0 and roll < self.recipe.augmentation.discs
+        among = places["crossings" if at_crossing else "disc" if at_disc else "subject" if roll < 0.8 else "field"]
         centre = np.array(divmod(random.choice(among), self.size // COARSE)) * COARSE
         if at_crossing:
             return centre, True

@@ -28,7 +28,10 @@ class Batch:
     def plane(self, name: str, like: Tensor | None = None) -> Tensor:
         """One plane, for the images and at the size of an output."""
         plane = self.planes[:, PLANES.index(name), None]
-        return plane if like is None else F.avg_pool2d(plane[: len(like)], plane.shape[-1] // like.shape[-1])
+        if like is None:
+            return plane
+        shrink = plane.shape[-1] // like.shape[-1]
+        return plane[: len(like)] if shrink == 1 else F.avg_pool2d(plane[: len(like)], shrink)
 
     def mean(self, losses: Tensor, label: str) -> Tensor:
         """The batch's mean of one loss for each image, in which an image without the label counts as zero."""
@@ -59,7 +62,7 @@ def without_walls(logits: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
 
 def default_loss(network: Segmenter, logits: Logits, batch: Batch) -> Tensor:
     vessel = batch.plane("vessel", logits["vessel"])
-    thin = (vessel > 0.4) & (F.avg_pool2d(vessel, 5, 1, 2) < 0.5)  # which Dice neglects
+    thin = (vessel > 0.4) & (F.conv2d(vessel, vessel.new_ones(1, 1, 5, 5), padding=2) < 12.5)  # which Dice neglects
     judged, vessel = without_walls(logits["vessel"], batch)
     missed = (F.softplus(-judged) * thin * vessel.ceil()).mean((1, 2, 3))
     overlap = dice_loss(judged, vessel, 10) + 2 * cross_entropy(judged, vessel)

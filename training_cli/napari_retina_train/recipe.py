@@ -49,6 +49,8 @@ class Augmentation(Strict):
     """Scales how often crops get lesions, haze, blur, noise, compression or a new aperture."""
     crossings: Share = 0
     """The share of crops that are centred on an artery-vein crossing and enlarged at random."""
+    discs: Share = 0
+    """The share of the other crops that take in the disc, whose trunks decide the calibres."""
 
 
 class Recipe(Strict):
@@ -64,6 +66,8 @@ class Recipe(Strict):
     crop: PositiveInt = 224
     stages: Annotated[list[Stage], Field(min_length=1)] = [Stage()]
     schedule: Literal["cosine", "constant"] = "cosine"
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    """Muon learns more from a long run. It needs torch 2.9."""
     weight_decay: NonNegativeFloat = 0
     average: Annotated[float, Field(ge=0, lt=1)] = 0
     """The decay of a running average of the weights, which is what gets saved."""
@@ -80,6 +84,8 @@ class Recipe(Strict):
     """How far each data set's artery and vein labels are trusted. One that is not named counts 1."""
     loose_widths: list[str] = []
     """Patterns on "dataset/file name", for photographs that teach where vessels run but not how wide they are."""
+    width_scales: dict[str, PositiveFloat] = {}
+    """Patterns as above, for photographs whose drawn vessels are first made narrower or wider by a factor."""
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     validations: PositiveInt = 5
     patience: NonNegativeInt = 0

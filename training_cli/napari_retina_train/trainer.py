@@ -19,6 +19,7 @@ from napari_retina_train.checkpoint import resume, save_checkpoint
 from napari_retina_train.crops import Draw, Draws, label_weights, read_planes
 from napari_retina_train.example import Example
 from napari_retina_train.losses import LOSSES, TAUGHT_BY, Batch, Logits, memory_loss
+from napari_retina_train.optimiser import Optimiser
 from napari_retina_train.recipe import Recipe, Stage
 
 CHECKPOINT_SECONDS = 60
@@ -60,7 +61,7 @@ class Trainer:
         self.draws = Draws(training, recipe, network.size, device if device.type == "cuda" else torch.device("cpu"))
         has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.is_half = has_bfloat16 or (device.type == "cpu" and recipe.half_precision_on_cpu)
-        self.optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe.weight_decay, fused=True)
+        self.optimiser = Optimiser(self.network, recipe)
         self.networks = nn.ModuleDict({"network": self.network, "averaged": self.averaged, "best": self.best})
         self._to_average = [
             [tensor for tensor in part.state_dict().values() if tensor.is_floating_point()]
@@ -84,8 +85,8 @@ class Trainer:
         interval = math.ceil(recipe.steps / recipe.validations)
         losses, clock = [], time.monotonic()
         for draw in self.draws.ahead(range(state.step, steps.stop)):
-            self.optimiser.param_groups[0]["lr"] = learning_rate(recipe, stage, (state.step - steps.start) / len(steps))
-            losses.append(self._step(stage, draw))
+            rate = learning_rate(recipe, stage, (state.step - steps.start) / len(steps))
+            losses.append(self._step(stage, draw, rate))
             state.step += 1
             is_validating = state.step % interval == 0 or state.step == steps.stop
             if is_validating or time.monotonic() - clock > CHECKPOINT_SECONDS:
@@ -108,7 +109,7 @@ class Trainer:
             is_trained = stage.train == "all" or (stage.train == "trunk") == (name == "trunk")
             part.train(is_trained and not self.recipe.keep_statistics).requires_grad_(is_trained)
 
-    def _step(self, stage: Stage, draw: Draw) -> Tensor:
+    def _step(self, stage: Stage, draw: Draw, rate: float) -> Tensor:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state.step)
         planes = augment(draw, self.draws.crop, self.recipe.augmentation)
         batch = Batch(planes.to(self.device), draw.weights.to(self.device))
@@ -116,10 +117,7 @@ class Trainer:
         loss = LOSSES[self.network.architecture](self.network, logits, batch)
         if self.teacher:
             loss = loss + memory_loss(logits, self._predict(self.teacher, batch, stage), self.labels)
-        self.optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
-        self.optimiser.step()
+        self.optimiser.step(loss, rate)
         decay = min(self.recipe.average, self.state.step / (self.state.step + 10))
         get_ema_multi_avg_fn(decay)(*self._to_average, None)
         return loss.detach()
