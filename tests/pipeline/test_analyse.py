@@ -44,6 +44,12 @@ def test_masks_line_up_behind_wide_margins(retina, retina_analysis):
     assert dice(masks.vessel[30:, 401:-200], retina_analysis.segmentation.vessel) > 0.88
 
 
+def test_a_mirrored_photograph_gives_mirrored_masks(retina, retina_analysis):
+    masks = nr.segment(retina[:, ::-1])
+    for name in ("artery", "vein", "disc"):
+        assert dice(getattr(masks, name)[:, ::-1], getattr(retina_analysis.segmentation, name)) > 0.99
+
+
 def test_landmarks_out_of_view_are_not_guessed(retina):
     assert not nr.segment(retina[120:590, 220:640]).disc.any()
     assert nr.segment(retina[:290, 150:560]).fovea is None

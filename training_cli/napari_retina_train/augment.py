@@ -32,8 +32,9 @@ def spoil(image: Tensor, how: Augmentation) -> Tensor:
     image = sometimes(image, 0.25 * how.degradation, add_choroid)
     image = sometimes(image, how.lighting, relight)
     image = sometimes(image, 0.5 * how.lighting, mix_colours)
-    effects = {add_haze: 0.25, blur: 0.3, add_grain: 0.3, sharpen: 0.15, recompress: 0.6, keep_green: 0.03}
-    for effect, odds in effects.items():
+    optics = {add_haze: 0.25, blur: 0.3, defocus: 0.2}
+    camera = {add_grain: 0.3, sharpen: 0.15, recompress: 0.6, keep_green: 0.03}
+    for effect, odds in (optics | camera).items():
         image = sometimes(image, odds * how.degradation, effect)
     return image.clamp(0, 1).mul_(255).round_().div_(255)
 
@@ -60,16 +61,21 @@ def smooth_noise(like: Tensor, cell_px: int) -> Tensor:
     return F.interpolate(coarse, size=like.shape[-2:], mode="bilinear")
 
 
+def turned_grid(across: Tensor, down: Tensor, angle: Tensor) -> Tensor:
+    """Where to sample, as ``grid_sample`` takes it."""
+    cos, sin = angle.cos(), angle.sin()
+    return torch.stack([cos * across - sin * down, sin * across + cos * down], -1)[:, 0]
+
+
 def move(draw: Draw, crop: int, how: Augmentation) -> Tensor:
     """Flip, turn and zoom every plane alike, and cut out the crop."""
     planes = torch.stack(draw.squares)
     angle = uniform(planes, -1, 1) * math.radians(how.rotation_deg)
     zoom = how.zoom ** uniform(planes, -1, 0.7) / 2 ** (uniform(planes, 0, 1) * draw.at_crossing.view(-1, 1, 1, 1))
-    cos, sin = (zoom * crop / planes.shape[-1] * part for part in (angle.cos(), angle.sin()))
-    row, column = (2 * draw.centres[..., None, None] / planes.shape[-1] - 1).split(1, 1)
+    centres = 2 * draw.centres.flip(1)[:, None, None] / planes.shape[-1] - 1
     axis = torch.linspace(1 / crop - 1, 1 - 1 / crop, crop, device=planes.device)
     across, down = axis * (1 - 2 * chance(planes, 0.5)), axis[:, None] * (1 - 2 * chance(planes, 0.5))
-    grid = torch.stack([column + cos * across - sin * down, row + sin * across + cos * down], -1)[:, 0]
+    grid = centres + zoom * crop / planes.shape[-1] * turned_grid(across, down, angle)
     # Bilinear sampling would leave every training image softer than those that the network is later given.
     image = F.grid_sample(planes[:, :3].float(), grid, "bicubic", align_corners=False)
     return torch.cat([image, F.grid_sample(planes[:, 3:].float(), grid, align_corners=False)], 1)
@@ -96,7 +102,7 @@ def add_choroid(image: Tensor) -> Tensor:
     axis = torch.linspace(-0.6, 0.6, image.shape[-1], device=image.device)
     angle, across = uniform(image, 0, math.pi), axis + 12 / len(axis) * smooth_noise(image, 90)
     down = axis[:, None] + 12 / len(axis) * smooth_noise(image, 90)
-    grid = torch.stack([angle.cos() * across - angle.sin() * down, angle.sin() * across + angle.cos() * down], -1)[:, 0]
+    grid = turned_grid(across, down, angle)
     noise = torch.randn(len(image), 2, len(axis) // 9 + 2, len(axis) // 36 + 2, device=image.device)
     ridges = F.grid_sample(noise, grid * uniform(image, 0.25, 0.9), "bicubic", align_corners=False)
     bands = torch.exp(-((ridges / 0.45) ** 2)).amax(1, keepdim=True) - 0.5
@@ -127,13 +133,21 @@ def add_haze(image: Tensor) -> Tensor:
     return torch.lerp(image, (0.25 + image.mean((2, 3), keepdim=True)).expand_as(image), density)
 
 
-def blur(image: Tensor) -> Tensor:
-    taps = torch.arange(-6, 7, device=image.device).view(1, 1, 1, -1)
-    kernel = torch.exp(-0.5 * (taps / uniform(image, 0.5, 2.3)) ** 2)
-    kernel = (kernel / kernel.sum(-1, keepdim=True)).repeat_interleave(3, 0)
-    planes = F.pad(image.reshape(1, -1, *image.shape[-2:]), (6, 6, 6, 6), mode="replicate")
-    planes = F.conv2d(planes, kernel, groups=len(kernel))
-    return F.conv2d(planes, kernel.transpose(2, 3), groups=len(kernel)).reshape(image.shape)
+def blur(image: Tensor, most_px: float = 2.3) -> Tensor:
+    """Defocus, which astigmatism and movement make stronger in one direction."""
+    reach, sigma = round(2.6 * most_px), uniform(image, 0.5, most_px)
+    taps = torch.arange(-reach, reach + 1, device=image.device).view(1, 1, 1, -1)
+    planes = F.pad(image.reshape(1, -1, *image.shape[-2:]), (reach,) * 4, mode="replicate")
+    for axis in (2, 3):
+        kernel = torch.exp(-0.5 * (taps / (sigma * uniform(image, 0.7, 1.1))) ** 2)
+        kernel = (kernel / kernel.sum(-1, keepdim=True)).repeat_interleave(3, 0)
+        planes = F.conv2d(planes, kernel.transpose(axis, 3), groups=len(kernel))
+    return planes.reshape(image.shape)
+
+
+def defocus(image: Tensor) -> Tensor:
+    """So strong that a vessel looks much wider than it is."""
+    return blur(image, 4.5)
 
 
 def sharpen(image: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from napari_retina.imaging.field import find_field
 from napari_retina.imaging.frame import Frame
+from napari_retina.pipeline.classes import near_both
 from napari_retina_train.example import Example
 from napari_retina_train.recipe import Recipe
 
@@ -64,9 +65,7 @@ def read_planes(example: Example, size: int, recipe: Recipe) -> np.ndarray:
 
 def _classified(artery: np.ndarray, vein: np.ndarray, side: int) -> np.ndarray:
     """Both classes count only where they can cross. Elsewhere, as on HRF's discs, both means unknown."""
-    reach = np.ones((2 * (side // 80) + 1,) * 2, np.uint8)
-    near_artery, near_vein = (cv2.dilate(alone.view(np.uint8), reach) for alone in (artery & ~vein, vein & ~artery))
-    return (artery ^ vein) | (artery & vein & (near_artery & near_vein).view(bool))
+    return (artery ^ vein) | (artery & vein & near_both(artery & ~vein, vein & ~artery, side // 80))
 
 
 def _around_walls(vessel: np.ndarray) -> np.ndarray:

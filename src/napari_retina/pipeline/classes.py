@@ -40,10 +40,13 @@ def settle_classes(
     beside = cv2.dilate((vessel & is_artery).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
     is_artery = np.where(vessel, is_artery, beside)
     # The network also says both where it is unsure, so that counts only where the two classes meet, off the disc.
-    reach = np.ones((2 * (len(vessel) // 128) + 1,) * 2, np.uint8)
-    near_artery, near_vein = (cv2.dilate((vessel & side).view(np.uint8), reach) for side in (is_artery, ~is_artery))
-    is_single = (both <= 0) | disc | ((near_artery & near_vein) == 0)
+    is_single = (both <= 0) | disc | ~near_both(vessel & is_artery, vessel & ~is_artery, len(vessel) // 128)
     return (is_artery & is_single) * np.uint8(255), (~is_artery & is_single) * np.uint8(255)
+
+
+def near_both(artery: np.ndarray, vein: np.ndarray, reach_px: int) -> np.ndarray:
+    window = np.ones((2 * reach_px + 1,) * 2, np.uint8)
+    return (cv2.dilate(artery.view(np.uint8), window) & cv2.dilate(vein.view(np.uint8), window)).view(bool)
 
 
 def _islands(own: np.ndarray, other: np.ndarray) -> np.ndarray:

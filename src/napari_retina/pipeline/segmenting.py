@@ -67,7 +67,12 @@ def segment_field(rgb: np.ndarray, field: np.ndarray, model: Model) -> Segmentat
 def predict(rgb: np.ndarray, field: np.ndarray, model: Model) -> Prediction:
     frame = Frame.around(field)
     aperture = cv2.threshold(frame.mask_to_square(field, model.size), 127, 255, cv2.THRESH_BINARY)[1]
-    return Prediction(model(frame.to_square(rgb, model.size), aperture), frame, field)
+    square = frame.to_square(rgb, model.size)
+    # The network always sees the brighter half on the right, so it treats left and right eyes alike.
+    brightness = cv2.reduce(square, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0].sum(1)
+    step = 1 if brightness @ np.linspace(-1, 1, model.size) >= 0 else -1
+    logits = model(*(np.ascontiguousarray(part[:, ::step]) for part in (square, aperture)))
+    return Prediction({name: np.ascontiguousarray(part[:, ::step]) for name, part in logits.items()}, frame, field)
 
 
 def to_masks(prediction: Prediction, why: str | None = None) -> Segmentation:
