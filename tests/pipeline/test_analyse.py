@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -86,6 +87,16 @@ def test_the_graph_corrects_a_doubtful_stretch_and_keeps_a_crossing_vein():
     only_artery, only_vein = settle_classes(artery | vein, leaning, -leaning, np.zeros_like(vein))
     assert only_artery[:, :320][artery[:, :320]].all()
     assert only_vein[:230][vein[:230]].all()
+
+
+def test_an_artery_that_runs_against_a_vein_stays_an_artery():
+    vein = phantoms.stroke(512, 20 + 250j, 490 + 250j, 10)
+    corners = (20 + 150j, 150 + 242j, 360 + 242j, 490 + 150j)
+    artery = np.any([phantoms.stroke(512, *ends, 7) for ends in pairwise(corners)], axis=0) & ~vein
+    leaning = np.where(vein, -4, 4).astype(np.float32)
+    only_artery, only_vein = settle_classes(artery | vein, leaning, -leaning, np.zeros_like(vein))
+    assert only_artery[artery].all()
+    assert only_vein[vein].all()
 
 
 def test_importing_and_measuring_load_neither_torch_nor_a_gui():

@@ -106,10 +106,9 @@ def add_choroid(image: Tensor) -> Tensor:
     noise = torch.randn(len(image), 2, len(axis) // 9 + 2, len(axis) // 36 + 2, device=image.device)
     ridges = F.grid_sample(noise, grid * uniform(image, 0.25, 0.9), "bicubic", align_corners=False)
     bands = torch.exp(-((ridges / 0.45) ** 2)).amax(1, keepdim=True) - 0.5
-    bands *= uniform(image, 0.08, 0.35) * torch.sigmoid(2 * smooth_noise(image, 200) + 1)
-    bright, dark = (
-        torch.cat([bands * share for share in shares], 1) for shares in ((1, 0.65, 0.4), (-0.25, -0.6, -0.4))
-    )
+    bands *= uniform(image, 0.08, 0.35) * torch.sigmoid(2 * smooth_noise(image, 200) + smooth_noise(image, 60) + 1)
+    colours = (1, 0.65, 0.4), (uniform(image, -0.3, 0.1), -0.7, -0.45)
+    bright, dark = (torch.cat([bands * share for share in shares], 1) for shares in colours)
     return image * (1 + torch.lerp(bright, dark, chance(image, 0.5)))
 
 

@@ -22,6 +22,8 @@ ALONG, THROUGH_FORK, SIDE_BRANCH, ACROSS = 4.0, 1.6, 1.0, -1.0
 EVIDENCE = 0.07  # neighbouring stretches are far from independent witnesses
 ISLAND_SHARE = 1 / 30
 PERSUASION = 3.0  # how far the neighbours' view moves a pixel's own logit
+SURE = 2.5  # a pixel's leaning
+PAIR_SHARE = 1 / 64
 SWEEPS = 40
 
 
@@ -31,7 +33,7 @@ def settle_classes(
     """From a square's vessel and disc masks and its class logits: where only artery, and only vein, as 0 and 255."""
     leaning = (artery - vein) / 2
     with suppress(Unmeasurable):  # without a graph, each pixel keeps the network's class
-        leaning += PERSUASION * _neighbours_view(vessel, leaning, disc)
+        leaning += PERSUASION * _neighbours_view(vessel, leaning, disc) * ~_side_by_side(vessel, leaning)
     leaning, both = (cv2.resize(part, vessel.shape) for part in (leaning, np.minimum(artery, vein)))
     is_artery = leaning > 0
     for side in (True, False):
@@ -47,6 +49,12 @@ def settle_classes(
 def near_both(artery: np.ndarray, vein: np.ndarray, reach_px: int) -> np.ndarray:
     window = np.ones((2 * reach_px + 1,) * 2, np.uint8)
     return (cv2.dilate(artery.view(np.uint8), window) & cv2.dilate(vein.view(np.uint8), window)).view(bool)
+
+
+def _side_by_side(vessel: np.ndarray, leaning: np.ndarray) -> np.ndarray:
+    """Where an artery runs against a vein, the graph has one centreline for both, and would make one wide vessel."""
+    inside = cv2.resize(vessel.view(np.uint8), leaning.shape, interpolation=cv2.INTER_NEAREST) > 0
+    return near_both(inside & (leaning > SURE), inside & (leaning < -SURE), int(PAIR_SHARE * len(leaning)))
 
 
 def _islands(own: np.ndarray, other: np.ndarray) -> np.ndarray:
