@@ -24,6 +24,7 @@ CALIBRES = ("crae_px", "crve_px")
 REPEATED = (
     *(*CALIBRES, "avr", "crae_four_px", "crve_four_px", "disc_diameter_px"),
     *(f"{kind}_{name}" for name in ("diameter_mean_px", "arc_length_px", "tortuosity") for kind in ("artery", "vein")),
+    *("artery_trunks", "vein_trunks", "order1_artery_diameter_mean_px", "order1_vein_diameter_mean_px"),
     *("vessel_area_density", "vessel_length_density_per_px", "vessel_box_dimension", "vessel_branching_angle_deg"),
 )
 ANY_COVERAGE = nr.Settings(min_zone_coverage=0)
@@ -83,20 +84,40 @@ def repeats(options):
             yield about | {"zone_fails": table.avr.isna().mean(), "cv_percent": cv} | icc_one_way(groups)._asdict()
 
 
+def zone(options):
+    """Why photographs that are graded good fail the zone check."""
+    sets = {"LES-AV": "dev", "RIDB": "dev"} | dict.fromkeys(("HRF", "DRIVE", "Drishti-GS", "IDRiD"), options.split)
+    for dataset, split in sets.items():
+        photographs = (example.read()[0] for example in examples(options.data, dataset, split))
+        good = (rgb for rgb in photographs if nr.grade(rgb).label == "good")
+        table = pd.DataFrame(measured(nr.segment(rgb, options.model)) for rgb in good)
+        in_view = table.zone_coverage >= nr.Settings().min_zone_coverage
+        yield {
+            "set": dataset,
+            "n": len(table),
+            "zone_out_of_view": (~in_view).sum(),
+            "too_few_trunks": (in_view & table.avr.isna()).sum(),
+        }
+
+
 def recompressed(rgb):
     Image.fromarray(rgb).save(file := io.BytesIO(), "JPEG", quality=75)
     return np.asarray(Image.open(file))
+
+
+def blurred(rgb, field, share):
+    return cv2.GaussianBlur(rgb, (0, 0), share * field_diameter(field))
 
 
 def changes(options):
     """The same photograph, stored or lit another way."""
     ways = {
         "mirrored": lambda rgb, _: rgb[:, ::-1],
+        "upside down": lambda rgb, _: rgb[::-1],
         "halved": lambda rgb, _: np.asarray(Image.fromarray(rgb).reduce(2)),
         "JPEG quality 75": lambda rgb, _: recompressed(rgb),
-        "blur, sigma 1/1000 of the field": lambda rgb, field: cv2.GaussianBlur(
-            rgb, (0, 0), field_diameter(field) / 1000
-        ),
+        "blur, sigma 1/1000 of the field": lambda rgb, field: blurred(rgb, field, 1 / 1000),
+        "blur, sigma 1/400 of the field": lambda rgb, field: blurred(rgb, field, 1 / 400),
         "haze, 20 %": lambda rgb, field: (0.8 * rgb + 0.2 * 160 * field[..., None]).astype(np.uint8),
         "gamma 0.8": lambda rgb, _: (255 * (rgb / 255) ** 0.8).astype(np.uint8),
         "gamma 1.25": lambda rgb, _: (255 * (rgb / 255) ** 1.25).astype(np.uint8),
@@ -142,7 +163,7 @@ def rendered(options):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (manual, repeats, changes, rendered)}
+    studies = {study.__name__: study for study in (manual, repeats, zone, changes, rendered)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("studies", nargs="*", help=", ".join(studies))
