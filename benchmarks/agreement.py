@@ -24,7 +24,7 @@ CALIBRES = ("crae_px", "crve_px")
 REPEATED = (
     *(*CALIBRES, "avr", "crae_four_px", "crve_four_px", "disc_diameter_px"),
     *(f"{kind}_{name}" for name in ("diameter_mean_px", "arc_length_px", "tortuosity") for kind in ("artery", "vein")),
-    *("artery_trunks", "vein_trunks", "order1_artery_diameter_mean_px", "order1_vein_diameter_mean_px"),
+    *("artery_trunks", "vein_trunks"),
     *("vessel_area_density", "vessel_length_density_per_px", "vessel_box_dimension", "vessel_branching_angle_deg"),
 )
 ANY_COVERAGE = nr.Settings(min_zone_coverage=0)
@@ -67,21 +67,15 @@ def manual(options):
 
 def repeats(options):
     """Five photographs of each of RIDB's eight eyes."""
-    rows = []
-    for example in examples(options.data, "RIDB", "dev"):
-        masks = nr.segment(example.read()[0], options.model)
-        rows += [
-            measured(masks, s) | {"eye": example.group, "coverage": "any" if s else "default"}
-            for s in (None, ANY_COVERAGE)
-        ]
-    for coverage, table in pd.DataFrame(rows).groupby("coverage", sort=False):
-        for metric in REPEATED if coverage == "default" else REPEATED[:5]:
-            groups = [
-                values.to_numpy() for _, values in table.dropna(subset=metric).groupby("eye")[metric] if len(values) > 1
-            ]
-            about = {"metric": metric, "coverage": coverage, "eyes": len(groups), "n": sum(map(len, groups))}
-            cv = 100 * within_variance(groups) ** 0.5 / np.concatenate(groups).mean() if groups else np.nan
-            yield about | {"zone_fails": table.avr.isna().mean(), "cv_percent": cv} | icc_one_way(groups)._asdict()
+    table = pd.DataFrame(
+        measured(nr.segment(example.read()[0], options.model)) | {"eye": example.group}
+        for example in examples(options.data, "RIDB", "dev")
+    )
+    for metric in REPEATED:
+        groups = [part.to_numpy() for _, part in table.dropna(subset=metric).groupby("eye")[metric] if len(part) > 1]
+        about = {"metric": metric, "eyes": len(groups), "n": sum(map(len, groups))}
+        cv = 100 * within_variance(groups) ** 0.5 / np.concatenate(groups).mean() if groups else np.nan
+        yield about | {"zone_fails": table.avr.isna().mean(), "cv_percent": cv} | icc_one_way(groups)._asdict()
 
 
 def zone(options):

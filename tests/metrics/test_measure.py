@@ -69,6 +69,15 @@ def test_a_broken_trunk_counts_once(gap):
     assert nr.measure(**EYE | {"artery": artery}).summary["artery_trunks"] == 6
 
 
+def test_a_neighbour_that_merges_with_a_trunk_does_not_widen_it():
+    trunk, neighbour = (
+        phantoms.stroke(600, *part) for part in ((300 + 300j, 580 + 300j, 10), (422 + 306j, 580 + 306j, 7))
+    )
+    measured = nr.measure(artery=trunk | neighbour, disc=phantoms.disc(600, 300 + 300j, 50))
+    alone = nr.measure(artery=trunk, disc=phantoms.disc(600, 300 + 300j, 50))
+    assert measured.trunks.width_px.tolist() == pytest.approx(alone.trunks.width_px.tolist(), abs=0.5)
+
+
 def test_a_trunk_can_be_left_out():
     point = CENTRE + 125 * heading(11)
     measurements = nr.measure(**EYE, left_out=[(point.imag, point.real)])

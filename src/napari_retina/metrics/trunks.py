@@ -15,6 +15,8 @@ BROKEN_OFF = 0.4  # such a piece, starting this near to a trunk or its branches,
 MIN_MEASURED = 0.3  # a trunk that forks sooner is also measured just before the zone
 STUB = 0.6  # a side branch with less length than this may be noise, and ends no trunk
 
+USUAL_PERCENTILE = 30  # below the median, since a neighbour or a slow fork only ever widens a section
+
 
 @dataclass(frozen=True, eq=False)
 class Trunk:
@@ -83,6 +85,6 @@ def _measured(forest: Forest, segment: int, run: list[int], radii: np.ndarray, d
         chosen = np.sort(clear[(radii[clear] >= inner) | (before < MIN_MEASURED * disc.radius)])
         if len(chosen) < 2:
             return None
-        usual = np.percentile(forest.widths[chosen], 50, method="lower")
+        usual = np.percentile(forest.widths[chosen], USUAL_PERCENTILE, method="lower")
         sections[zone] = chosen[abs(forest.widths[chosen] - usual) <= 0.25 * usual + 1]
     return Trunk(segment, sections, {zone: float(forest.widths[at].mean()) for zone, at in sections.items()})
