@@ -16,6 +16,7 @@ from torch import Tensor
 from napari_retina.imaging.field import find_field
 from napari_retina.imaging.frame import Frame
 from napari_retina.pipeline.classes import near_both
+from napari_retina.vessels.skeleton import spread_from
 from napari_retina_train.example import Example
 from napari_retina_train.recipe import Recipe
 
@@ -76,16 +77,12 @@ def _around_walls(vessel: np.ndarray) -> np.ndarray:
 
 def _scale_widths(vessel: np.ndarray, factor: float) -> np.ndarray:
     """Move each wall in proportion to its distance from the centreline, to a fraction of a pixel."""
-    centreline = skeletonize(vessel > 127, method="lee").astype(bool)
-    if not centreline.any():
+    rows, columns = skeletonize(vessel > 127, method="lee").nonzero()
+    if not len(rows):
         return vessel
-    nearest = cv2.distanceTransformWithLabels(
-        (~centreline).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )[1]
     places = np.indices(vessel.shape, np.float32)[::-1].transpose(1, 2, 0)
-    middles = np.zeros((nearest.max() + 1, 2), np.float32)
-    middles[nearest[centreline]] = places[centreline]
-    sources = places + (places - middles[nearest]) * np.float32(1 / factor - 1)
+    middles = spread_from(rows, columns, places[rows, columns], vessel.shape)
+    sources = places + (places - middles) * np.float32(1 / factor - 1)
     scaled = cv2.remap(vessel, sources, None, cv2.INTER_LINEAR)
     return np.minimum(scaled, vessel) if factor < 1 else np.maximum(scaled, vessel)
 

@@ -13,7 +13,7 @@ import numpy as np
 from napari_retina.errors import Unmeasurable
 from napari_retina.vessels.disc import Disc
 from napari_retina.vessels.forest import draw_sketch
-from napari_retina.vessels.skeleton import fill_pinholes, thin
+from napari_retina.vessels.skeleton import fill_pinholes, spread_from, thin
 from napari_retina.vessels.sketch import Mark, Sketch, alignment
 
 STRETCH_SHARE = 1 / 64  # of the square's side
@@ -83,13 +83,8 @@ def _neighbours_view(vessel: np.ndarray, leaning: np.ndarray, disc: np.ndarray) 
     evidence = np.bincount(stretches, leaning[rows, columns].clip(-4, 4) * is_clear) * EVIDENCE / (STRETCH_SHARE * side)
     heard = _propagate(evidence, bonds)
 
-    background = np.ones(leaning.shape, np.uint8)
-    background[rows, columns] = 0
-    nearest = cv2.distanceTransformWithLabels(background, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    by_label = np.zeros(nearest.max() + 1, np.float32)
-    by_label[nearest[rows, columns]] = (heard + evidence)[stretches]
     off_disc = cv2.resize(disc.view(np.uint8), leaning.shape, interpolation=cv2.INTER_NEAREST) == 0
-    return by_label[nearest] * off_disc
+    return spread_from(rows, columns, (heard + evidence)[stretches], leaning.shape) * off_disc
 
 
 def _stretches(sketch: Sketch, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

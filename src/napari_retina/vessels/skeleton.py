@@ -89,3 +89,13 @@ def _removable() -> tuple[np.ndarray, np.ndarray]:
 
 
 _REMOVABLE = _removable()
+
+
+def spread_from(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Give every pixel the value of the nearest of these centreline points."""
+    background = np.ones(shape, np.uint8)
+    background[rows, columns] = 0
+    nearest = cv2.distanceTransformWithLabels(background, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    by_label = np.zeros((nearest.max() + 1, *values.shape[1:]), np.float32)
+    by_label[nearest[rows, columns]] = values
+    return by_label[nearest]
